@@ -5,7 +5,32 @@ for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(_name, "1")
 os.environ["MPLBACKEND"] = "Agg"
 
+import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
+
+from tests.fixtures import other_draws  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--other-draws",
+        type=int,
+        default=0,
+        metavar="N",
+        help="give the samplers their N-th other random streams, to find tests that lean on a seed",
+    )
+
+
+def pytest_sessionstart(session):
+    other_draws.number = session.config.getoption("--other-draws")
+    if other_draws.number:
+        other_draws.install()
+
+
+@pytest.fixture
+def usual_draws(monkeypatch):
+    """Ignore ``--other-draws``, in a test that compares with a saved run or with a new interpreter's."""
+    monkeypatch.setattr(other_draws, "number", 0)
