@@ -13,8 +13,8 @@ VARIABLE = "parameters"
 def nuts_step(
     logp_and_gradient: Callable[[np.ndarray], tuple[Any, np.ndarray]], start: np.ndarray, **settings: Any
 ) -> Any:
-    """A ``pm.NUTS`` whose points are ``{VARIABLE: vector}``."""
-    # What PyMC 5.28 to 6.5 read from the ValueGradFunction that `logp_dlogp_func` is meant to be.
+    """Return a ``pm.NUTS`` whose points are ``{VARIABLE: vector}``."""
+    # PyMC expects a ValueGradFunction, of which versions 5.28 to 6.5 read only these attributes.
     function = SimpleNamespace(
         _pytensor_function=logp_and_gradient, _raveled_inputs=True, _extra_vars_shared={}, dtype="float64"
     )

@@ -8,7 +8,7 @@ from pymc.step_methods.compound import BlockedStep, StepMethodState
 from pymc.step_methods.state import dataclass_state
 from pymc.util import get_random_generator
 
-MODEL = getattr(pm.model.core, "BaseModel", pm.Model)  # PyMC 6 has frozen models too
+MODEL = getattr(pm.model.core, "BaseModel", pm.Model)  # In PyMC 6 this base class also covers frozen models.
 
 
 @dataclass_state
@@ -20,7 +20,7 @@ class ChainStepState(StepMethodState):
 class ChainStep(BlockedStep):
     """A step that is told, on either version, when a chain begins. Its variables form one block."""
 
-    _state_class = ChainStepState  # so a subclass has ``held``, for ``sampling_state`` to read and set
+    _state_class = ChainStepState  # PyMC saves and restores a subclass's ``held`` attribute through this.
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         return super().__new__(cls, model=kwargs.get("model"))
@@ -34,7 +34,7 @@ class ChainStep(BlockedStep):
         self.stats_dtypes_shapes: dict[str, Any] = {name: (dtype, []) for name, dtype in types.items()}
 
     def set_rng(self, rng: Any) -> None:
-        self.setup_chain(rng, 1000, 1000)  # PyMC 5 does not say, and none of its steps asks
+        self.setup_chain(rng, 1000, 1000)  # PyMC 5 does not give the lengths, and its steps do not use them.
 
     def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
         self.rng, self.tune, self.lengths = get_random_generator(rng, copy=False), True, (tune, draws)
@@ -56,7 +56,7 @@ def begin_inner_chain(step: Any, rng: np.random.Generator, lengths: tuple[int, i
 
 
 def register_step(step: type) -> None:
-    """First in line, or BinaryGibbsMetropolis wins the tie for the indicators."""
+    """Put a step first among PyMC's, since BinaryGibbsMetropolis would otherwise take the indicators."""
     # pymc-bart may rebind pm.STEP_METHODS to a new list. PyMC 6 warns if asked for that name.
     shared = pm.step_methods.STEP_METHODS
     for methods in (shared, vars(pm).get("STEP_METHODS", shared)):

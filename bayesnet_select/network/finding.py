@@ -1,4 +1,4 @@
-"""The networks of a model, read from its graph and its settings. So a copy has them too."""
+"""Rebuilds a model's networks from its graph and its settings, which any copy of the model has too."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ Marks = dict[tuple[str, str], Any]
 
 
 def networks_in(model: Any) -> list[SparseNetwork]:
-    """Without one of whose own variables ``pm.do`` or ``pm.observe`` has fixed any."""
+    """Return the model's networks, but for any in which ``pm.do`` or ``pm.observe`` has fixed a variable."""
     marks = marks_in(model)
     found = (_network(model, described, marks) for described in settings.of_model(model, "network"))
     return [net for net in found if net is not None]
@@ -36,7 +36,7 @@ def _network(model: Any, described: dict[str, Any], marks: Marks) -> SparseNetwo
     net.structure = marks[name, "structure"]
     if (name, "output") in marks:
         net.X, net.output = beneath(marks[name, "X"]), marks[name, "output"]
-    else:  # nothing reads it
+    else:  # Nothing in the model reads the output.
         net.X, net.output = pt.constant(np.zeros((0, len(net.layout.columns)))), pt.vector()
     net.centre = beneath(marks[name, "centre"]) if (name, "centre") in marks else None
     terms = (one for one in settings.of_model(model, "likelihood") if one["network"] == name)
@@ -45,6 +45,7 @@ def _network(model: Any, described: dict[str, Any], marks: Marks) -> SparseNetwo
 
 
 def _likelihood(model: Any, described: dict[str, Any], marks: Marks) -> Likelihood | None:
+    """Return a built-in term, or None if the model has lost it or has fixed one of its parameters."""
     name, named = described["name"], model.named_vars
     family, term = family_named(described["kind"], **described.get("fields", {})), named.get(name)
     sampled = {key: named.get(f"{name}_{key}") for key in described["sampled"]}
@@ -58,7 +59,7 @@ def _likelihood(model: Any, described: dict[str, Any], marks: Marks) -> Likeliho
 
 
 def _are_free(model: Any, rvs: list[Any]) -> bool:
-    """And on a scale that the kernel knows."""
+    """Return whether all are free variables, each either untransformed or on the log scale."""
     return all(
         rv in model.free_RVs and isinstance(model.rvs_to_transforms[rv], LogTransform | None) for rv in rvs
     )

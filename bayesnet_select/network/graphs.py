@@ -1,4 +1,4 @@
-"""Cutting PyTensor graphs, without changing the model's own."""
+"""Functions that cut a PyTensor graph into parts, and leave the model's own graph unchanged."""
 
 from typing import Any
 
@@ -8,7 +8,10 @@ from pytensor.graph.traversal import toposort
 
 
 def substituted(result: Any, replacements: dict[Any, Any]) -> Any:
-    """``result`` with some variables replaced. ``graph_replace`` fails when one of them leads to another."""
+    """Return ``result`` with some variables replaced.
+
+    PyTensor's ``graph_replace`` does the same, but fails when one replaced variable depends on another.
+    """
     found = dict(replacements)
     for node in toposort([result], blockers=replacements):
         if any(variable in found for variable in node.inputs):
@@ -19,7 +22,10 @@ def substituted(result: Any, replacements: dict[Any, Any]) -> Any:
 
 
 def standing_parts(result: Any, moving_inputs: list[Any], with_constants: bool = False) -> list[Any]:
-    """The largest tensors in the graph of ``result`` that none of ``moving_inputs`` leads to."""
+    """Return the largest subgraphs of ``result`` that do not depend on ``moving_inputs``.
+
+    They can be evaluated once and then reused. ``with_constants`` counts constant arrays among them.
+    """
     moving = set(moving_inputs)
     for node in toposort([result]):
         if moving.intersection(node.inputs):

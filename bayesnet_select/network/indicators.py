@@ -14,14 +14,15 @@ from pytensor.tensor.random.op import RandomVariable
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.priors import PriorTables, StructurePrior
 
-# A single-flip sampler reaches a new unit through an absent one with indicators on one side only.
-# Those count for nothing, and each is on with this chance, given that the unit is absent.
+# An indicator dangles if it is on while its unit lacks either an incoming or an outgoing connection. It does
+# not affect the output, but a sampler that flips one indicator at a time needs such states to create a unit.
+# Each indicator of an absent unit is on with this probability, conditional on the unit staying absent.
 DANGLING_CHANCE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """What a layout and a prior make of a tensor of indicators."""
+    """Turns a tensor of indicators into the structure, its summaries and its log prior."""
 
     layout: Layout
     prior: StructurePrior
@@ -31,7 +32,7 @@ class Wiring:
         return self.prior.tables(self.layout)
 
     def structure(self, indicators: Any) -> Any:
-        """Without the dangling ones."""
+        """Return the indicators with the dangling ones switched off."""
         layout = self.layout
         inner, outer = layout.split(pt.neq(indicators, 0))
         leaving = outer[:, layout.fan_in :]
@@ -40,7 +41,7 @@ class Wiring:
         return pt.concatenate([(inner & live[:, None]).ravel(), kept.ravel()]).astype("int8")
 
     def counts(self, structure: Any) -> tuple[Any, Any, Any, Any]:
-        """The size, the live units, which inputs are in, and each column's connections."""
+        """Return the size, the number of live units, which inputs are in, and each column's connections."""
         layout = self.layout
         inner, outer = layout.split(structure.astype("int64"))
         links = inner[:, 1:].sum(axis=0) + outer[:, 1 : layout.fan_in].sum(axis=0)
@@ -68,7 +69,7 @@ class Wiring:
         return pt.switch(allowed, log_prior, -np.inf)
 
     def allows(self, structure: np.ndarray) -> bool:
-        """As ``log_prior`` has it, for an array."""
+        """Return whether the prior gives this structure, a NumPy array, a probability above 0."""
         layout, (inner, outer) = self.layout, self.layout.split(structure)
         has_forced = np.isin(np.flatnonzero(layout.forced), layout.owners[structure]).all()
         has_biases = (inner[:, 0] == inner.any(axis=1)).all() and outer[:, 0].all()
@@ -76,6 +77,7 @@ class Wiring:
         return bool(has_forced and has_size and (has_biases or not self.tables.biases_always_on))
 
     def log_dangling(self, indicators: Any, structure: Any) -> Any:
+        """Return the log probability of the dangling indicators, given the structure."""
         layout, off = self.layout, 1 - DANGLING_CHANCE
         slots, (size, units, _, _) = layout.fan_in + layout.outputs, self.counts(structure)
         log_absent = np.log(off**layout.fan_in + off**layout.outputs - off**slots)
@@ -84,7 +86,7 @@ class Wiring:
 
 
 class IndicatorsRV(RandomVariable):
-    """Its one argument is an allowed structure, from which chains start."""
+    """The structure prior as a random variable. Its one argument is the structure that chains start from."""
 
     name, signature, dtype = "structure", "(c)->(c)", "int8"
     _print_name = ("Structure", "\\operatorname{Structure}")
@@ -101,6 +103,7 @@ class IndicatorsRV(RandomVariable):
 
 
 def add_indicators(model: Any, name: str, wiring: Wiring, dim: str) -> Any:
+    """Register the indicators as the model's first free variable, and return them."""
     start = pt.constant(wiring.prior.start(wiring.layout).astype("int8"))
     node = IndicatorsRV(wiring).make_node(pytensor.shared(np.random.default_rng()), None, start)
     rv = model.register_rv(node.outputs[1], name, dims=(dim,))

@@ -5,27 +5,43 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pymc as pm
+from pymc.data import MinibatchOp
 from pytensor.compile import SharedVariable
 from pytensor.compile.ops import TypeCastingOp
 from pytensor.graph.basic import Constant, Variable
+from pytensor.graph.traversal import ancestors
 
-from bayesnet_select.data.encoding import InputEncoder
+from bayesnet_select.data.encoding import InputEncoder, as_table
 from bayesnet_select.data.messages import listed, warn
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+
+
+def as_pandas(X: Any) -> Any:
+    """Turn a polars or Arrow table into a DataFrame, and leave anything else as it is."""
+    return as_table(X) if hasattr(type(X), "columns") and not isinstance(X, pd.DataFrame) else X
 
 
 def is_raw(X: Any) -> bool:
-    """Whether it is a table that cannot be used as it is."""
-    if not isinstance(X, pd.DataFrame):
-        return False
-    try:
-        numbers = np.asarray(X, dtype=np.float64)
-    except (TypeError, ValueError):
-        return True
-    return bool(np.isnan(numbers).any())
+    """Return whether X is a table with categories, text, dates, durations or gaps, which need encoding."""
+    return isinstance(X, pd.DataFrame) and any(
+        pd.api.types.infer_dtype(column) not in _NUMBERS or column.isna().any() for _, column in X.items()
+    )
+
+
+def refuse_minibatch(what: str, data: Any) -> None:
+    if isinstance(data, Variable) and any(
+        one.owner and isinstance(one.owner.op, MinibatchOp) for one in ancestors([data])
+    ):
+        raise ValueError(
+            f"{what} is a pm.Minibatch, but the network is sampled by MCMC, which needs every row at every "
+            "step. Pass all the rows, as an array, a DataFrame or a pm.Data."
+        )
 
 
 def encoded_rows(encoder: InputEncoder, X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
+    """Encode rows of the raw table. A table's columns are matched by name, and an array's by position."""
+    if isinstance(X := as_pandas(X), pd.DataFrame):
         X = X.set_axis([str(name) for name in X.columns], axis=1)
         if absent := [name for name in encoder.inputs if name not in X]:
             raise ValueError(f"X lacks {listed(absent)}, which the network was built on.")
@@ -36,21 +52,23 @@ def encoded_rows(encoder: InputEncoder, X: Any) -> pd.DataFrame:
 
 
 def plain(tensor: Any) -> Any:
-    """A variable of ``pymc.dims`` without its dimensions' names; anything else as it is."""
-    return tensor.values if _has_dims(tensor) else tensor
+    """Strip the dimensions' names from a variable of ``pymc.dims``, and leave anything else as it is."""
+    return tensor.values if has_dims(tensor) else tensor
 
 
 def before_plain(tensor: Any) -> Any:
+    """Undo ``plain``."""
     inputs = tensor.owner.inputs if tensor.owner and isinstance(tensor.owner.op, TypeCastingOp) else []
-    return inputs[0] if inputs and _has_dims(inputs[0]) else tensor
+    return inputs[0] if inputs and has_dims(inputs[0]) else tensor
 
 
-def _has_dims(tensor: Any) -> bool:
-    return isinstance(tensor, Variable) and hasattr(tensor.type, "dims")  # importing its type would warn
+def has_dims(tensor: Any) -> bool:
+    """Return whether it is a variable of ``pymc.dims``, whose type cannot be imported without a warning."""
+    return isinstance(tensor, Variable) and hasattr(tensor.type, "dims")
 
 
 def checked_inputs(model: Any, X: Any) -> tuple[Any, list[str]]:
-    """X as a tensor or an array, and the names of its columns."""
+    """Return X as a tensor or an array, and the names of its columns."""
     if isinstance(X, Variable):
         return _symbolic(model, X)
     columns = [str(c) for c in X.columns] if isinstance(X, pd.DataFrame) else None
@@ -76,7 +94,7 @@ def as_data(model: Any, name: str, X: Any, columns: list[str]) -> Any:
 
 
 def current_value(tensor: Any) -> np.ndarray:
-    """What a tensor without random ancestors holds now, after any ``pm.set_data``."""
+    """Return what a tensor without random ancestors holds now, after any ``pm.set_data``."""
     tensor = before_plain(tensor)
     if isinstance(tensor, Constant):
         return tensor.data
@@ -99,6 +117,7 @@ def check_values(values: np.ndarray, columns: list[str] | tuple[str, ...]) -> No
 
 
 def _symbolic(model: Any, X: Any) -> tuple[Any, list[str]]:
+    refuse_minibatch("X", X)
     _check_matrix(X.ndim)
     width = X.type.shape[1]
     if width is None:

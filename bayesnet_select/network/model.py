@@ -17,7 +17,15 @@ from bayesnet_select.families.base import Family, Parameters
 from bayesnet_select.network import settings
 from bayesnet_select.network.connections import LAYERS, Layout
 from bayesnet_select.network.indicators import Wiring, add_indicators
-from bayesnet_select.network.inputs import as_data, checked_inputs, current_value, encoded_rows, is_raw
+from bayesnet_select.network.inputs import (
+    as_data,
+    as_pandas,
+    checked_inputs,
+    current_value,
+    encoded_rows,
+    is_raw,
+    refuse_minibatch,
+)
 from bayesnet_select.network.likelihoods import Likelihood, checked_scalar
 from bayesnet_select.network.live import Live
 from bayesnet_select.network.marks import claim, marked
@@ -58,7 +66,8 @@ class SparseNetwork:
         False leaves the level to an intercept of your own: the output then averages 0 over the rows of ``X``.
     encode
         Whether ``X`` is encoded, imputed and standardised as the estimators do it. ``"auto"`` does so for a
-        DataFrame that has text, dates or gaps. ``encode(X)`` then gives new rows for ``pm.set_data``.
+        table that has categories, text, dates, durations or gaps. ``encode(X)`` then gives new rows for
+        ``pm.set_data``.
 
     Attributes
     ----------
@@ -69,7 +78,8 @@ class SparseNetwork:
     """
 
     wiring: Wiring
-    centre: Any  # the rows over which the output averages 0, if it has no bias
+    centre: Any  # If the output has no bias, it averages 0 over these rows.
+    row_labels: pd.Index | None = None  # X's index, to check a target's order. It never enters the trace.
     encoder: InputEncoder | None = None
 
     def __init__(
@@ -98,6 +108,8 @@ class SparseNetwork:
         self.name, self.output_bias = model.name_for(name), bool(output_bias)
         if encode not in ("auto", True, False):
             raise ValueError(f'encode must be True, False or "auto"; got {encode!r}.')
+        X = as_pandas(X)
+        self.row_labels = X.index if isinstance(X, pd.DataFrame) else None
         if is_raw(X) if encode == "auto" else encode:
             self.encoder = InputEncoder.fit(X)
             groups, always_include = self.encoder.resolve(groups, always_include)
@@ -105,8 +117,10 @@ class SparseNetwork:
         X, columns = checked_inputs(model, X)
         if not output_bias and isinstance(X, Variable) and X not in model.data_vars:
             raise ValueError("output_bias=False needs an X that is an array, a DataFrame or a pm.Data.")
+        if not output_bias and not len(current_value(X) if isinstance(X, Variable) else X):
+            raise ValueError("output_bias=False centres the output over the rows of X, but X has no rows.")
         self.wiring = Wiring(Layout.build(columns, hidden_units, outputs, groups, always_include), prior)
-        self.wiring.tables  # noqa: B018  which refuses a prior that does not suit the layout
+        self.wiring.tables  # noqa: B018  Building them refuses a prior that does not suit the layout.
         self.likelihoods: list[Likelihood] = []
         # Every check has passed, so a mistake leaves nothing behind in the model.
         self.X = as_data(model, name, X, columns)
@@ -135,18 +149,16 @@ class SparseNetwork:
 
     @property
     def start(self) -> np.ndarray:
+        """The structure from which every chain starts."""
         return self.prior.start(self.layout)
 
     @property
     def prior_names(self) -> tuple[str, str]:
+        """The names of the two potentials that make up the structure prior."""
         return f"{self.name}_structure_prior", f"{self.name}_counted_once"
 
-    @property
-    def prior_term(self) -> Any:
-        return next(term for term in self.prior_terms if term.name == self.prior_names[0])
-
     def encode(self, X: Any) -> pd.DataFrame:
-        """Rows of the raw table as the network takes them, for ``pm.set_data``. Columns match by name."""
+        """Encode rows of the raw table for ``pm.set_data``. Columns are matched by name."""
         if self.encoder is None:
             raise ValueError("This network takes X as it is given. Build it with encode=True.")
         return encoded_rows(self.encoder, X)
@@ -158,14 +170,16 @@ class SparseNetwork:
         return [self.weights, self.indicators, *(rv for rv in optional if rv is not None)]
 
     def add_likelihood(self, family: Family, name: str, y: Any, row_weights: Any, more: Parameters) -> Any:
-        """What ``gaussian_likelihood`` and its kin call. Returns the term."""
+        """Add a built-in term, such as ``gaussian_likelihood``, on this network's output, and return it."""
+        refuse_minibatch("y", y)
+        refuse_minibatch("row_weights", row_weights)
         if not self.output_bias:
             raise ValueError("A built-in term has no intercept of its own. Leave output_bias=True.")
         self.likelihoods.append(Likelihood.add(self, family, name, y, row_weights, more))
         return self.likelihoods[-1].term
 
     def sample_structure_prior(self, draws: int = 1000, random_seed: Any = None) -> xr.Dataset:
-        """Independent draws from the structure prior, with nothing to compile.
+        """Draw independently from the structure prior, with nothing to compile.
 
         The result has the posterior's variables for this network, in one chain, so it can be handed
         to ``pm.sample_posterior_predictive``. Weights are left out if their scale is your own variable.
@@ -196,7 +210,7 @@ class SparseNetwork:
         )
 
     def log_prior_of_unused(self) -> Any:
-        """The share of the model's log density held by switched-off weights and dangling indicators."""
+        """Return the part of the log density that is due to switched-off weights and dangling indicators."""
         by_weight = pm.logp(pm.Normal.dist(0.0, self.weights.owner.inputs[-1]), self.weights, warn_rvs=False)
         unused = pt.switch(self.structure, 0.0, by_weight).sum()
         return unused + self.wiring.log_dangling(self.indicators, self.structure)
@@ -228,13 +242,15 @@ class SparseNetwork:
         )
         log_prior = self.wiring.log_prior(self.structure)
         dangling = self.wiring.log_dangling(self.indicators, self.structure)
-        # The indicators' own density is that prior too, so that PyMC can draw from it and report it.
+        # The indicators' own density is the structure prior too, so that PyMC can draw from it. The second
+        # potential takes it away again, so that the prior counts once.
         self.prior_terms = [
             pm.Potential(f"{name}_structure_prior", log_prior + dangling),
             pm.Potential(f"{name}_counted_once", pt.switch(pt.isinf(log_prior), 0.0, -log_prior)),
         ]
 
     def _forward(self, X: Any, role: str) -> Any:
+        """Return the network's output for X, which is marked with this role."""
         X, fan_in = marked(X, self.name, role), self.layout.fan_in
         inner, outer = self.layout.split(self.weights * self.structure)
         output = outer[:, 0] + X @ outer[:, 1:fan_in].T
@@ -243,6 +259,7 @@ class SparseNetwork:
         return output[:, 0] if self.layout.outputs == 1 else output
 
     def _settings(self, model: Any, X: Any) -> dict[str, Any]:
+        """Return what the trace must record for the network to be rebuilt from it."""
         scale = "auto" if self.weight_scale is None else self.weight_scale
         data = X if isinstance(X, Variable) else self.X
         described = {

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pymc as pm
 import pytest
 
@@ -65,6 +66,7 @@ def test_groups_and_forced_inputs_take_names_or_positions():
         (TABLE, {"groups": {"g": ["age"], "h": ["age"]}}, "'age' is in two groups, 'g' and 'h'"),
         (TABLE, {"groups": {"age": ["dose"]}}, "name of an input that is not in it"),
         (TABLE, {"groups": [["age", "dose"]]}, "groups must map"),
+        (exact.X[:0], {"output_bias": False}, "X has no rows"),
         (TABLE, {"hidden_units": -1}, "hidden_units"),
         (TABLE, {"outputs": 0}, "outputs"),
         (TABLE, {"weight_scale": 0}, "weight_scale"),
@@ -87,3 +89,47 @@ def test_bad_variables_of_the_model_are_named():
             bns.SparseNetwork("net", pm.Data("X", [[0, np.inf]]))
         with pytest.raises(ValueError, match="must be a scalar"):
             bns.SparseNetwork("net", TABLE, weight_scale=pm.HalfNormal("scale", shape=2))
+
+
+def test_a_minibatch_is_refused():
+    X, y = pm.Minibatch(exact.X, exact.X[:, 0], batch_size=4)
+    with pm.Model():
+        with pytest.raises(ValueError, match=r"X is a pm\.Minibatch"):
+            bns.SparseNetwork("net", 2 * X)
+        with pytest.raises(ValueError, match=r"y is a pm\.Minibatch"):
+            bns.gaussian_likelihood("fit", bns.SparseNetwork("net", exact.X), y)
+
+
+@pytest.mark.parametrize("as_frame", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (pd.Categorical(["101", "205", "990"]), "category"),
+        (["101", "205", "990"], "category"),
+        (pd.to_datetime(["2020-01-01", "2020-03-01", "2021-01-01"]), "date"),
+        (pd.to_timedelta([1, 2, 5], "D"), "number"),
+    ],
+)
+def test_a_column_that_only_converts_to_numbers_is_encoded(values, kind, as_frame):
+    X = as_frame(TABLE.assign(site=pd.Series(values).take(np.arange(8) % 3).array))
+    with pm.Model():
+        net = bns.SparseNetwork("net", X)
+    assert net.encoder.codings["site"].kind == kind
+    np.testing.assert_array_equal(net.encode(X[["site", "dose", "age"]]), net.X.get_value())
+
+
+def test_a_categorical_of_numbers_has_levels_and_a_flag_is_used_as_given():
+    with pm.Model():
+        coded = bns.SparseNetwork("coded", TABLE.assign(site=pd.Categorical(np.arange(8) % 3)))
+        flagged = bns.SparseNetwork("flagged", TABLE.assign(flag=TABLE.age > 0))
+    assert len(coded.layout.columns) == 5
+    np.testing.assert_array_equal(flagged.X.get_value()[:, :2], TABLE)
+
+
+@pytest.mark.parametrize("encode", [False, True])
+def test_the_index_is_kept_in_memory_and_not_in_the_model(encode):
+    X = TABLE.set_axis([f"patient {at}" for at in range(8)])
+    with pm.Model() as model:
+        assert bns.SparseNetwork("net", X, encode=encode).row_labels.equals(X.index)
+        assert bns.SparseNetwork("other", X.to_numpy(), encode=encode).row_labels is None
+    assert "patient" not in str(model.coords)
