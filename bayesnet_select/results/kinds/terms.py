@@ -1,48 +1,109 @@
 """A hand-written model's results on one of its Deterministics, in place of the network's raw output."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pymc as pm
-import pytensor
-from pytensor.graph.traversal import ancestors
 
-from bayesnet_select.compat.arviz import Trace, group, trace_of
+from bayesnet_select.compat.arviz import Trace, trace_of
+from bayesnet_select.data.grouping import as_list
 from bayesnet_select.data.messages import quoted, suggestion
 from bayesnet_select.families import Family
-from bayesnet_select.network.finding import networks_in
-from bayesnet_select.network.graphs import standing_parts, substituted
-from bayesnet_select.network.inputs import current_value, plain
+from bayesnet_select.network.live import Live
+from bayesnet_select.results.diagnostics.mixing import indicator_errors
+from bayesnet_select.results.inputs.structures import Structures
 from bayesnet_select.results.kinds.network import NetworkFit
+from bayesnet_select.results.kinds.term_graph import TermGraph
+from bayesnet_select.results.kinds.term_paths import Paths
 from bayesnet_select.results.prediction.predictor import Predictor, spread_draws
 from bayesnet_select.results.verdict import Verdict
+
+_PRIOR_DRAWS, _PRIOR_CELLS = 4000, 20_000_000  # The cells are draws times connections.
 
 
 @dataclass(frozen=True, eq=False)
 class TermFit(NetworkFit):
-    name: str = ""
-    # From the number of a (chain, draw), what turns the outputs for some training rows into the variable.
-    for_draw: Callable[[int], Callable[[np.ndarray, np.ndarray], np.ndarray]] | None = None
+    """A network's fit in which effects, shapes and inclusion all refer to one variable of the model."""
+
+    graph: TermGraph = field(kw_only=True)
 
     def predictor_with(self, most: int) -> Predictor:
         """Its X ends with each row's number, so that a row keeps its own offset wherever it is copied."""
-        raw = super().predictor_with(most)
-        assert self.for_draw is not None
-        links = [self.for_draw(draw) for draw in spread_draws(self.draws.live.size.size, most)]
-
-        def linear(X: np.ndarray) -> np.ndarray:
-            return raw.linear(X[:, :-1])
+        raw, name = super().predictor_with(most), self.graph.name
+        evaluate = self.graph.at_draws(spread_draws(self.draws.live.size.size, most))
 
         def by_draw(X: np.ndarray) -> np.ndarray:
-            outputs, rows = linear(X), X[:, -1].astype(int)
-            return np.stack([link(outputs[:, at], rows) for at, link in enumerate(links)])
+            return evaluate(X[:, :-1], X[:, -1].astype(int))
+
+        def linear(X: np.ndarray) -> np.ndarray:
+            """The variable has no link function, so its shapes are judged on its own scale."""
+            return by_draw(X).swapaxes(0, 1)
 
         X = np.column_stack([raw.X, np.arange(len(raw.X))])
         count = by_draw(X[:2]).shape[-1]
-        names = [self.name] if count == 1 else [f"{self.name}[{at}]" for at in range(count)]
+        names = [name] if count == 1 else [f"{name}[{at}]" for at in range(count)]
         return replace(raw, by_draw=by_draw, linear=linear, X=X, y=None, outputs=names, family=Family())
+
+    @cached_property
+    def _paths(self) -> Paths:
+        with np.errstate(all="ignore"):  # The probes may take a logarithm or a root outside its domain.
+            return Paths.of(self.graph)
+
+    @cached_property
+    def _live(self) -> list[Live]:
+        return [one.draws.live for one in self.graph.networks]
+
+    @cached_property
+    def structures(self) -> Structures:
+        return self._paths.structures(self._live)
+
+    @cached_property
+    def prior_structures(self) -> Structures:
+        rng, draws = np.random.default_rng(0), [one.draws for one in self.graph.networks]
+        count = int(
+            np.clip(_PRIOR_CELLS // max(one.layout.n_connections for one in draws), 200, _PRIOR_DRAWS)
+        )
+        return self._paths.structures(
+            [Live.of(one.layout, one.prior.draw(one.layout, count, rng)[None]) for one in draws]
+        )
+
+    def _table(self) -> pd.DataFrame:
+        """Return the network's table, but for inputs that reach the variable otherwise than its output."""
+        table, paths = super()._table(), self._paths
+        table["nonlinear"] = paths.can_bend(self._live).mean(axis=(0, 1))
+        is_in, count = paths.inclusion(self._live), self.draws.live.size.size
+        inclusion, prior = is_in.mean(axis=(0, 1)), self.prior_structures.has_input.mean(axis=0)
+        after, before = (one.clip(0.5 / count, 1 - 0.5 / count) for one in (inclusion, prior))
+        is_open = (prior > 0) & (prior < 1)
+        columns = {
+            "inclusion": inclusion,
+            "mcse": indicator_errors(is_in),
+            "prior_inclusion": prior,
+            "bayes_factor": np.where(is_open, after / (1 - after) * (1 - before) / before, 1.0),
+            "bound": (is_open * np.sign(inclusion - after)).astype("int8"),
+        }
+        differs = paths.is_direct | (is_in != self.draws.live.inclusion).any(axis=(0, 1))
+        return table.assign(**{key: np.where(differs, one, table[key]) for key, one in columns.items()})
+
+    def _untied(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table if self.graph.doubtful else super()._untied(table)
+
+    def ever_uses(self, name: str) -> bool:
+        """An input that may have a path of unknown form is measured too, which says why it cannot be."""
+        return super().ever_uses(name) or any(
+            one in self.graph.doubtful for one in self.predictor.members(name)
+        )
+
+    def sharing(self, inputs: list[int]) -> np.ndarray:
+        """Outside one network, any two inputs that can bend the variable can also interact."""
+        if self._paths.is_linear and len(self._live) == 1:
+            return super().sharing(inputs)
+        bends = np.concatenate(self._paths.can_bend(self._live))[:, inputs].astype(float)
+        return bends.T @ bends / len(bends)
 
     def loo_obstacle(self) -> str:
         return "Scores are those of the likelihood. Pass the trace itself."
@@ -51,65 +112,20 @@ class TermFit(NetworkFit):
         return NetworkFit(self.idata, self.network).verdict()
 
 
-def in_terms_of(idata: Trace, name: str, model: Any = None, network: str | None = None) -> TermFit:
+def in_terms_of(
+    idata: Trace, name: str, model: Any = None, network: str | None = None, *, not_copied: Iterable[str] = ()
+) -> TermFit:
     """Pass this in place of the trace, for effects, curves, contrasts and a report on this Deterministic.
 
-    It must follow the network's output row by row. All else that it reads stays as each training row has it.
+    The variable must follow the network's output row by row. An input moves it along every path: through the
+    network, through its ``pm.Data``, through another network, and through any array that copies the input's
+    column. All else stays as each training row had it when the model was sampled.
+
+    ``not_copied`` names inputs that no other array of the model is made from, however alike they look.
     """
     model, fit = pm.modelcontext(model), NetworkFit(trace_of(idata), network)
     known = {one.name: one for one in model.deterministics}
     if name not in known:
         raise ValueError(f"The model has no Deterministic named {quoted(name)}. {suggestion(name, known)}")
-    X, posterior = fit.predictor.X, group(fit.idata, "posterior")
-    net = next((net for net in networks_in(model) if net.name == fit.draws.name), None)
-    if net is None or net.output not in ancestors([known[name]], model.basic_RVs):
-        raise ValueError(f"{quoted(name)} does not follow the output of network {quoted(fit.draws.name)}.")
-    if not np.array_equal(current_value(net.X), X):
-        raise ValueError(
-            "The model holds other rows than the trace. Put the training rows back: pm.set_data."
-        )
-
-    output = pytensor.tensor.tensor(shape=(None, None)[: net.output.ndim])
-    stand_ins = {rv: rv.type() for rv in model.free_RVs}
-    graph = substituted(plain(known[name]), stand_ins | {net.output: output})
-    parts = standing_parts(graph, [output], with_constants=True)
-    free = [rv for rv, one in stand_ins.items() if one in set(ancestors(parts))]
-    if lacking := [rv.name for rv in free if rv.name not in posterior]:
-        raise ValueError(f"The trace lacks {lacking[0]}. Sample again without leaving it out of var_names.")
-    holders = [pytensor.tensor.tensor(dtype=one.dtype, shape=_loosened(one)) for one in parts]
-    options = {"mode": "FAST_COMPILE", "on_unused_input": "ignore"}
-    standing = pytensor.function([stand_ins[rv] for rv in free], parts, **options)
-    link = pytensor.function(
-        [output, *holders], substituted(graph, dict(zip(parts, holders, strict=True))), **options
-    )
-
-    def for_draw(draw: int) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-        at = np.unravel_index(draw, fit.draws.live.shape)
-        values = standing(*(posterior[rv.name].values[at] for rv in free))
-
-        def linked(outputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
-            own = [one[rows] if np.shape(one)[:1] == (len(X),) else one for one in values]
-            return link(outputs[:, 0] if output.ndim == 1 else outputs, *own).reshape(len(rows), -1)
-
-        return linked
-
-    _check_by_row(name, for_draw(0), fit.predictor_with(1).linear(X)[:, 0])
-    return TermFit(fit.idata, fit.draws.name, name, for_draw)
-
-
-def _loosened(tensor: Any) -> tuple[int | None, ...]:
-    return tuple(1 if length == 1 else None for length in tensor.type.shape)
-
-
-def _check_by_row(name: str, link: Callable[..., np.ndarray], outputs: np.ndarray) -> None:
-    rows = np.arange(len(outputs))
-    some = rows[::-2]
-    try:
-        is_by_row = np.allclose(link(outputs, rows)[some], link(outputs[some], some))
-    except (ValueError, IndexError, AssertionError):
-        is_by_row = False
-    if not is_by_row:
-        raise ValueError(
-            f"{quoted(name)} must have a value for each row, made from that row's output alone. "
-            "Name one that does, such as the rate or the probability."
-        )
+    apart = [fit.predictor.coding(one).name for one in as_list(not_copied)]
+    return TermFit(fit.idata, fit.draws.name, graph=TermGraph(fit, model, known[name], apart))
