@@ -1,36 +1,48 @@
-"""How one input becomes its encoded columns."""
+"""How one input becomes its encoded columns, and how those are turned back into its values."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayesnet_select.data.columns import Column, Kind, as_days, as_levels, as_numbers, kind_of, level_name
-from bayesnet_select.data.limits import MAX_LEVELS
-from bayesnet_select.data.messages import counted, listed, quoted, warn
-from bayesnet_select.data.wild import wild_limits
+from bayesnet_select.data.columns import Column, Kind, as_days, as_levels, as_numbers
+from bayesnet_select.data.messages import counted, listed, quoted, row_name, warn
 
-# Standardising a rare level's indicator in full would give its few rows values of 30 or more.
-_LEAST_INDICATOR_SCALE = 0.25
+# Standardising a rare indicator in full would give its few rows values of 30 or more.
+LEAST_INDICATOR_SCALE = 0.25
 _ABSURD = 1e100  # standard deviations
 
 
-class Uninformative(Exception):
-    """A column that cannot help to predict. The message is the reason."""
+class FarRange(NamedTuple):
+    """Training values from ``near`` to ``end``, which a wide gap parts from the others, ending at ``edge``.
+
+    Their column is the excess over ``edge``: it rises from 0 there to 1 at ``end``, and is then
+    standardised with ``mean`` and ``scale``.
+    """
+
+    edge: float
+    near: float
+    end: float
+    mean: float = 0.0
+    scale: float = 1.0
+
+    def excess(self, values: np.ndarray, most: float = 1.0) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.nan_to_num((values - self.edge) / (self.end - self.edge)).clip(0, most)
 
 
 @dataclass(frozen=True)
 class InputCoding:
-    """What the training rows said of one input.
+    """The encoding of one input, as it was learnt from the training rows.
 
-    A number, or a date as days since 1970, gives the column ``(value - mean) / scale`` (none if ``scale`` is
-    0), and ran from ``low`` to ``high``. A category has ``levels`` with their ``shares`` of the rows, and a
-    centred column for each level in ``indicated``. A missing value is 0 in all of these, which is the
-    training mean. If ``missing`` training values were absent, one more column says where.
+    A number, or a date as days since 1970, gives the column ``(value - mean) / scale``, or none if ``scale``
+    is 0. Its ordinary values ran from ``low`` to ``high``. Values far beyond those would flatten the rest,
+    so the column is clipped before them, and each range in ``far`` gets a column for its excess.
 
-    A number at or beyond ``wild_below`` or ``wild_above`` counts as missing. Any other that lies outside
-    the training range by more than that range's width counts as its nearer end.
+    A category has ``levels`` with their ``shares`` of the rows, and a centred column for each level in
+    ``indicated``. A missing value is given the training mean. If ``missing`` training values were absent,
+    a last column marks them.
     """
 
     name: str
@@ -40,38 +52,39 @@ class InputCoding:
     scale: float = 0.0
     low: float = 0.0
     high: float = 0.0
+    far: tuple[FarRange, ...] = ()  # On each side, the nearest comes first.
     levels: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
     indicated: tuple[str, ...] = ()
     missing: int = 0
     missing_share: float = 0.0
-    wild_below: float | None = None
-    wild_above: float | None = None
-    order: tuple[str, ...] = ()  # the levels, lowest first, if the column was an ordered categorical
+    order: tuple[str, ...] = ()  # The levels from the lowest, if the column was an ordered categorical.
 
     def column_names(self) -> list[str]:
-        """The names its columns would like; ``columns`` has them made unique across the table."""
+        """Return plain names for the columns. ``columns`` holds them, made unique across the table."""
         names = [self.name] if self.scale else [f"{self.name}={level}" for level in self.indicated]
+        for one in self.far:
+            names.append(
+                f"{self.name} ({'above' if one.end > one.edge else 'below'} {self._shown(one.edge, 6)})"
+            )
         return [*names, f"{self.name} (missing)"] if self.missing else names
 
     def encode(self, values: Any) -> np.ndarray:
-        """Raw values of this input (numbers, dates or levels) as an array of shape (values, columns)."""
+        """Encode raw values (numbers, dates or levels) as an array of shape (values, columns)."""
         column = values if isinstance(values, np.ndarray | pd.Series) else pd.Series(values)
         out = np.empty((len(column), len(self.columns)))
         self.write(column, out)
         return out
 
-    def grid(self, points: int = 50) -> np.ndarray:
-        """Raw values that span the training data, for an effect plot: every level, or even steps."""
-        if self.kind == "category":
-            return np.array(self.levels, dtype=object)
-        return self.in_own_units(np.linspace(self.low, self.high, points))
-
     def decode(self, encoded: np.ndarray) -> np.ndarray:
-        """The raw values behind this input's encoded columns; NaN, NaT or None where they were missing."""
+        """Return the raw values behind encoded columns, with NaN, NaT or None where they were missing."""
         absent = encoded[:, -1] > 0 if self.missing else np.zeros(len(encoded), dtype=bool)
         if self.kind != "category":
-            return self.in_own_units(np.where(absent, np.nan, encoded[:, 0] * self.scale + self.mean))
+            numbers = encoded[:, 0] * self.scale + self.mean
+            for position, one in enumerate(self.far, 1):
+                excess = encoded[:, position] * one.scale + one.mean
+                numbers = np.where(excess > 1e-12, one.edge + excess * (one.end - one.edge), numbers)
+            return self.in_own_units(np.where(absent, np.nan, numbers))
         reference = next((level for level in self.levels if level not in self.indicated), None)
         values = np.full(len(encoded), reference, dtype=object)
         for position, level in enumerate(self.indicated):
@@ -79,181 +92,139 @@ class InputCoding:
         values[absent] = None
         return values
 
+    def numbers(self, column: Column) -> np.ndarray:
+        """Return a column of numbers or dates as floats, with NaN where a value is missing."""
+        return as_days(self.name, column) if self.kind == "date" else as_numbers(self.name, column)
+
     def in_own_units(self, values: np.ndarray) -> np.ndarray:
-        """Days since 1970 as dates, for a date; numbers as they are."""
+        """Turn days since 1970 back into dates if the input is a date. Leave numbers as they are."""
         if self.kind != "date":
             return values
         return np.round(np.asarray(values) * 86_400_000).astype("datetime64[ms]")
 
+    @property
+    def span(self) -> tuple[float, float]:
+        """The lowest and the highest training value, far ones included."""
+        ends = [self.low, self.high, *(one.end for one in self.far)]
+        return min(ends), max(ends)
+
+    def is_far(self, values: np.ndarray) -> np.ndarray:
+        """Mark the numbers that are nearer to a far range than to the ordinary values."""
+        marks = [
+            np.sign(one.end - one.edge) * (values - (one.edge / 2 + one.near / 2)) > 0 for one in self.far
+        ]
+        return np.any([np.zeros(len(values), dtype=bool), *marks], axis=0)
+
     def write(self, column: Column, out: np.ndarray) -> None:
-        """Encode a column into ``out``, of shape (rows, columns)."""
-        absent = (
-            self._write_levels(column, out) if self.kind == "category" else self._write_number(column, out)
-        )
-        if self.missing:
-            out[:, -1] = _standard_indicator(absent, self.missing_share)
-        elif absent.any():
+        """Encode a column into ``out``, of shape (rows, columns), and warn of unfamiliar cells."""
+        if self.kind == "category":
+            absent = self._write_levels(column, out)
+        else:
+            values = self.numbers(column)
+            absent = self.write_numbers(values, out)
+            self._check_range(column, values)
+        if absent.any() and not self.missing:
             warn(
                 f"Column {quoted(self.name)} has {counted(int(absent.sum()), 'missing value')}, and had none "
                 "in training. The training average stands in."
             )
 
-    def _write_number(self, column: Column, out: np.ndarray) -> np.ndarray:
-        values = _numbers(self.name, self.kind, column)
-        absent = np.isnan(values) | self.is_wild(values)
+    def write_numbers(self, values: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Encode floats into ``out`` without any warning, and return a mask of the missing ones.
+
+        The encoding follows a value beyond the training range for the width of that range, and is constant
+        from there on. So it has no jump, and one absurd cell cannot give an absurd prediction.
+        """
+        absent, span = np.isnan(values), self.span
         if self.scale:
-            with np.errstate(over="ignore"):
-                np.subtract(values, self.mean, out=out[:, 0])
-                out[:, 0] /= self.scale
+            low, high = self._standard(self.low), self._standard(self.high)
+            least = low if span[0] < self.low else 2 * low - high
+            most = high if span[1] > self.high else 2 * high - low
+            np.clip(self._standard(values), least, most, out=out[:, 0])
             out[absent, 0] = 0.0
-            self._hold_far_values(column, values, out[:, 0])
+        for position, one in enumerate(self.far, 1):
+            out[:, position] = (one.excess(values, 2 if one.end in span else 1) - one.mean) / one.scale
+        return self._mark_missing(absent, out)
+
+    def _standard(self, values: Any) -> Any:
+        with np.errstate(over="ignore"):
+            return (values - self.mean) / self.scale
+
+    def _mark_missing(self, absent: np.ndarray, out: np.ndarray) -> np.ndarray:
+        if self.missing:
+            out[:, -1] = _standard_indicator(absent, self.missing_share)
         return absent
 
-    def is_wild(self, values: np.ndarray) -> np.ndarray:
-        below = -np.inf if self.wild_below is None else self.wild_below
-        return (values <= below) | (values >= (np.inf if self.wild_above is None else self.wild_above))
-
-    def _hold_far_values(self, column: Column, values: np.ndarray, standard: np.ndarray) -> None:
-        """A shortcut would carry one far value straight into the prediction."""
-        low, high = (self.low - self.mean) / self.scale, (self.high - self.mean) / self.scale
-        if not (is_far := (standard < 2 * low - high) | (standard > 2 * high - low)).any():
+    def _check_range(self, column: Column, values: np.ndarray) -> None:
+        low, high = self.span
+        is_outside = (values < low - (high - low)) | (values > high + (high - low))
+        if not (self.scale and is_outside.any()):
             return
-        if (is_absurd := np.abs(standard) > _ABSURD).any():
+        if (is_absurd := is_outside & (np.abs(self._standard(values)) > _ABSURD)).any():
             raise ValueError(
                 f"{self._cells(column, values, is_absurd)}, which is too large to be a measurement. "
                 "Correct it, or make it NaN if it is unknown."
             )
         warn(
-            f"{self._cells(column, values, is_far)}, far outside the training range of {self._range()}. The "
-            "prediction is that for the nearer end of the range. Check the value and its units."
+            f"{self._cells(column, values, is_outside)}, far outside the training range of "
+            f"{self._range(low, high)}. The data cannot say what happens there, so the prediction levels "
+            "off. Check the value and its units."
         )
-        standard[is_far] = standard[is_far].clip(low, high)
 
     def wild_note(self, column: Column) -> str | None:
-        """What to tell the user of the wild cells in a column, if it has any."""
-        if self.wild_below is None and self.wild_above is None:
+        """Describe the cells of a column that lie in a far range, if there are any."""
+        if not self.far or not (is_far := self.is_far(values := self.numbers(column))).any():
             return None
-        values = _numbers(self.name, self.kind, column)
-        if not (is_wild := self.is_wild(values)).any():
-            return None
-        value = self._shown(values[is_wild][0])
         return (
-            f"{self._cells(column, values, is_wild)}, far from its other values ({self._range()}), so that "
-            f"is treated as missing. If it is a mistake, correct it. To declare it missing, make it NaN, or "
-            f"pass --missing={value} on the command line. If it is real, put the column on a log scale."
+            f"{self._cells(column, values, is_far)}, far from its other values "
+            f"({self._range(self.low, self.high)}). Far values are kept, with an effect of their own. If one "
+            "is a mistake, correct it. If it means missing, make it NaN, or pass "
+            f"--missing={self._shown(values[is_far][0])} on the command line."
         )
 
     def _cells(self, column: Column, values: np.ndarray, chosen: np.ndarray) -> str:
-        distinct, rows = pd.unique(values[chosen]), pd.Series(column).index[chosen]
+        distinct, first = pd.unique(values[chosen]), row_name(column, int(chosen.argmax()))
         shown = ", ".join(map(self._shown, distinct[:3])) + " and others" * (len(distinct) > 3)
-        where = f"row {rows[0]}" if len(rows) == 1 else f"{len(rows):,} rows (first in row {rows[0]})"
+        where = first if chosen.sum() == 1 else f"{chosen.sum():,} rows, first in {first}"
         return f"Column {quoted(self.name)} has {shown} in {where}"
 
-    def _range(self) -> str:
-        if self.kind == "date":
-            return f"{self._shown(self.low)} to {self._shown(self.high)}"
-        return f"{self.low:g} to {self.high:g}"
+    def _range(self, low: float, high: float) -> str:
+        return f"{self._shown(low, 6)} to {self._shown(high, 6)}"
 
-    def _shown(self, value: float) -> str:
-        return str(np.datetime64(int(value // 1), "D")) if self.kind == "date" else f"{value:.15g}"
+    def _shown(self, value: float, digits: int = 15) -> str:
+        return str(np.datetime64(int(value // 1), "D")) if self.kind == "date" else f"{value:.{digits}g}"
 
-    def _write_levels(self, column: Column, out: np.ndarray) -> np.ndarray:
+    def level_codes(self, column: Column) -> tuple[np.ndarray, list[str]]:
+        """Return each row's position in ``levels`` (-1 if missing, -2 if unseen), and the unseen levels."""
         found, names = as_levels(column)
         position_of = {level: position for position, level in enumerate(self.levels)}
         if self.levels == ("False", "True"):
             position_of |= {"0": 0, "1": 1}
-        if unseen := [name for name in names if name not in position_of]:
+        codes = np.array([*(position_of.get(name, -2) for name in names), -1])[found]
+        return codes, [name for name in names if name not in position_of]
+
+    def _write_levels(self, column: Column, out: np.ndarray) -> np.ndarray:
+        codes, unseen = self.level_codes(column)
+        if unseen:
             warn(
                 f"Column {quoted(self.name)} has {counted(len(unseen), 'level')} never seen in training: "
                 f"{listed(unseen)}. The training average stands in."
             )
-        codes = np.array([*(position_of.get(name, -1) for name in names), -1])[found]
         for index, level in enumerate(self.indicated):
-            position = position_of[level]
+            position = self.levels.index(level)
             out[:, index] = _standard_indicator(codes == position, self.shares[position])
         out[codes < 0] = 0.0
-        return found < 0
+        return self._mark_missing(codes == -1, out)
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: list(one) if isinstance(one, tuple) else one for key, one in asdict(self).items()}
+        saved = {key: list(one) if isinstance(one, tuple) else one for key, one in asdict(self).items()}
+        return saved | {"far": [list(one) for one in self.far]}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "InputCoding":
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
-        return cls(**fields)
-
-
-def _numbers(name: str, kind: Kind, column: Column) -> np.ndarray:
-    return as_days(name, column) if kind == "date" else as_numbers(name, column)
+        return cls(**fields | {"far": tuple(FarRange(*one) for one in saved.get("far", ()))})
 
 
 def _standard_indicator(is_on: np.ndarray, share: float) -> np.ndarray:
-    return (is_on - share) / max(np.sqrt(share * (1 - share)), _LEAST_INDICATOR_SCALE)
-
-
-def learn_coding(name: str, column: Column, weights: np.ndarray, drop_reference: bool) -> InputCoding:
-    """The coding of a training column, but for its ``columns``. Raises ``Uninformative``."""
-    kind = kind_of(name, column)
-    if kind == "category":
-        codes, names = as_levels(column)
-        present = codes >= 0
-    else:
-        values = _numbers(name, kind, column)
-        present = ~np.isnan(values)
-    if not present.any():
-        raise Uninformative("all missing")
-    if kind == "category":
-        facts = _level_facts(name, codes[present], names, weights[present], drop_reference)
-        if getattr(column.dtype, "ordered", False):
-            ranked = dict.fromkeys(map(level_name, column.dtype.categories))  # type: ignore[union-attr]
-            facts["order"] = tuple(level for level in ranked if level in names)
-    else:
-        below, above = wild_limits(values[present])
-        present &= ~InputCoding(name, kind, wild_below=below, wild_above=above).is_wild(values)
-        facts = _number_facts(values[present], weights[present]) | {"wild_below": below, "wild_above": above}
-    missing_share = float(weights[~present].sum() / weights.sum())
-    coding = InputCoding(name, kind, missing=int((~present).sum()), missing_share=missing_share, **facts)
-    if not coding.column_names():
-        raise Uninformative("constant")
-    return coding
-
-
-def _number_facts(values: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
-    low, high = float(values.min()), float(values.max())
-    middle, half_range = low / 2 + high / 2, high / 2 - low / 2
-    if half_range <= 2 * np.spacing(abs(middle)):  # 0.1 + 0.2 beside 0.3 is rounding, not variation.
-        return {"mean": middle, "low": low, "high": high}
-    # In [-1, 1], neither a large offset nor large units cost any precision.
-    unit = (values - middle) / half_range
-    mean = np.average(unit, weights=weights)
-    spread = np.sqrt(np.average((unit - mean) ** 2, weights=weights))
-    return {
-        "mean": float(middle + half_range * mean),
-        "scale": float(half_range * spread),
-        "low": low,
-        "high": high,
-    }
-
-
-def _level_facts(
-    name: str, codes: np.ndarray, names: list[str], weights: np.ndarray, drop_reference: bool
-) -> dict[str, Any]:
-    if len(names) >= max(5, 0.9 * len(codes)):
-        raise Uninformative("id-like text")
-    if len(names) > MAX_LEVELS:
-        raise ValueError(
-            f"Column {quoted(name)} has {len(names):,} levels, and the limit is {MAX_LEVELS:,}. "
-            "Merge its rare levels, or drop it."
-        )
-    shares = dict(zip(names, (np.bincount(codes, weights) / weights.sum()).tolist(), strict=True))
-    levels = sorted(names)
-    if len(levels) <= 2:
-        indicated = levels[1:]
-    else:
-        reference = max(levels, key=shares.__getitem__) if drop_reference else None
-        indicated = [level for level in levels if level != reference]
-    return {
-        "levels": tuple(levels),
-        "shares": tuple(shares[level] for level in levels),
-        "indicated": tuple(indicated),
-    }
+    return (is_on - share) / max(np.sqrt(share * (1 - share)), LEAST_INDICATOR_SCALE)

@@ -1,7 +1,7 @@
-"""From the user's table to the standardised matrix that a network sees."""
+"""Turning the user's table into the standardised matrix that a network sees."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesnet_select.data.coding import InputCoding, Uninformative, learn_coding
+from bayesnet_select.data.coding import InputCoding
 from bayesnet_select.data.columns import Column
-from bayesnet_select.data.grouping import forced_groups, group_members
+from bayesnet_select.data.counters import counts_rows
+from bayesnet_select.data.format_2 import Format2Coding
+from bayesnet_select.data.grouping import forced_groups, group_members, wanted_inputs
+from bayesnet_select.data.learning import Uninformative, learn_coding
 from bayesnet_select.data.limits import MAX_COLUMNS, check_memory
 from bayesnet_select.data.messages import counted, listed, quoted, warn
 
@@ -21,6 +24,7 @@ _MOST_NAMED = 50  # in one note
 _WHY_LEFT_OUT = {
     "constant": "constant",
     "id-like text": "text that differs in nearly every row, like an id",
+    "row counter": "it counts or identifies the rows. If it is a measurement, name it in always_include",
     "all missing": "missing in every row",
 }
 
@@ -38,32 +42,56 @@ class InputEncoder:
     left_out: dict[str, str]
 
     @classmethod
-    def fit(cls, X: Any, row_weights: Any = None, *, drop_reference: bool = False) -> "InputEncoder":
+    def fit(
+        cls,
+        X: Any,
+        row_weights: Any = None,
+        *,
+        drop_reference: bool = False,
+        target: Any = None,
+        keep: Any = (),
+        groups: Any = None,
+        format_2: bool = False,
+    ) -> "InputEncoder":
         """Learn from the training rows, and warn of the inputs that are left out.
 
         A category of three or more levels gets a column for each. With ``drop_reference`` its commonest
         level gets none, which suits a score that counts parameters.
+
+        Ids and row counters are left out, unless ``keep`` (the user's ``always_include``) or ``groups``
+        names them. The ``target`` values help to tell a counter from a measurement. With ``format_2`` the
+        encoding is the one that a checkpoint in that format was begun with.
         """
         table = as_table(X)
         inputs = _input_names(table)
         weights = np.ones(len(table)) if row_weights is None else np.asarray(row_weights, dtype=float)
         counts = weights > 0
         rows = slice(None) if counts.all() else counts
-        codings, left_out = {}, {}
+        weights, target = weights[rows], None if target is None else np.asarray(target)[rows]
+        wanted = set() if format_2 else wanted_inputs(inputs, groups, keep)
+        codings: dict[str, InputCoding] = {}
+        left_out = {}
         for position, name in enumerate(inputs):
+            column = _column(table, position)[rows]
             try:
-                codings[name] = learn_coding(
-                    name, _column(table, position)[rows], weights[rows], drop_reference
-                )
+                coding = learn_coding(name, column, weights, drop_reference, name in wanted)
             except Uninformative as reason:
                 left_out[name] = str(reason)
+                continue
+            may_count = coding.kind == "number" and column.dtype.kind != "m" and name not in wanted
+            if format_2:
+                codings[name] = Format2Coding.of(coding, column, weights)
+            elif may_count and counts_rows(name, coding.numbers(column), target, len(inputs) == 1):
+                left_out[name] = "row counter"
+            else:
+                codings[name] = coding
         encoder = cls(inputs, _with_unique_columns(codings, inputs), left_out)
         for note in encoder._left_out_notes():
             warn(note)
         return encoder
 
     def transform(self, X: Any) -> np.ndarray:
-        """The encoded rows: float64 of shape (rows, columns), in column-major order. Matches by position."""
+        """Encode rows as a column-major float64 array. The columns of ``X`` are matched by position."""
         table = as_table(X)
         if table.shape[1] != len(self.inputs):
             raise ValueError(f"X has {table.shape[1]} columns, but the training data had {len(self.inputs)}.")
@@ -71,16 +99,20 @@ class InputEncoder:
         check_memory(8 * shape[0] * shape[1], f"Encoding {shape[0]:,} rows into {shape[1]:,} columns")
         encoded = np.empty(shape, order="F")
         slices = self.slices
-        for position, name in enumerate(self.inputs):
-            if name in self.codings:
-                self.codings[name].write(_column(table, position), encoded[:, slices[name]])
+        for coding, column in self.kept_columns(table):
+            coding.write(column, encoded[:, slices[coding.name]])
         return encoded
 
+    def kept_columns(self, table: Table) -> Iterator[tuple[InputCoding, Column]]:
+        """Yield the coding of each input that is kept, with its column of the table."""
+        for position, name in enumerate(self.inputs):
+            if name in self.codings:
+                yield self.codings[name], _column(table, position)
+
     def wild_notes(self, X: Any) -> list[str]:
-        """A few sentences for each column of ``X`` that has wild cells."""
-        table = as_table(X)
-        kept = [(self.codings[name], at) for at, name in enumerate(self.inputs) if name in self.codings]
-        return [note for coding, at in kept if (note := coding.wild_note(_column(table, at)))]
+        """Describe the far values in each column of ``X``, since they may be mistakes or codes."""
+        kept = self.kept_columns(as_table(X))
+        return [note for coding, column in kept if (note := coding.wild_note(column))]
 
     @property
     def columns(self) -> list[str]:
@@ -104,7 +136,7 @@ class InputEncoder:
     def resolve(
         self, groups: Mapping[Any, Any] | None = None, always_include: Any = ()
     ) -> tuple[dict[str, list[str]], list[str]]:
-        """The encoded columns of each group and of each kept input outside one; and the forced ones."""
+        """Return the encoded columns of each group or ungrouped input, and the names of the forced ones."""
         members = group_members(self.inputs, groups)
         columns_of = self.columns_of
         resolved = {
@@ -143,18 +175,21 @@ class InputEncoder:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values that JSON can hold."""
+        """Return the encoder as plain values that JSON can hold."""
         codings = [coding.to_dict() for coding in self.codings.values()]
         return {"inputs": list(self.inputs), "codings": codings, "left_out": dict(self.left_out)}
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "InputEncoder":
-        codings = {coding["name"]: InputCoding.from_dict(coding) for coding in saved["codings"]}
+        codings = {
+            one["name"]: (InputCoding if "far" in one else Format2Coding).from_dict(one)
+            for one in saved["codings"]
+        }
         return cls(list(saved["inputs"]), codings, dict(saved["left_out"]))
 
 
 def _with_counts(counts: Mapping[str, int], noun: str) -> str:
-    """``'a' has 3 levels, 'b' 2``."""
+    """List names with their counts, as in ``'a' has 3 levels, 'b' 2``."""
     (first, count), *others = counts.items()
     parts = [f"{quoted(first)} has {counted(count, noun)}", *(f"{quoted(one)} {n:,}" for one, n in others)]
     return ", ".join(
@@ -163,7 +198,7 @@ def _with_counts(counts: Mapping[str, int], noun: str) -> str:
 
 
 def as_table(X: Any) -> Table:
-    """``X`` as a DataFrame or a two-dimensional array, without a copy where it already is one."""
+    """Return ``X`` as a DataFrame or a two-dimensional array, without a copy where it already is one."""
     if sparse.issparse(X):
         raise TypeError("Sparse input is not supported: standardising would fill it. Pass X.toarray().")
     if hasattr(type(X), "collect"):
@@ -208,6 +243,7 @@ def _input_names(table: Table) -> list[str]:
 
 
 def _with_unique_columns(codings: dict[str, InputCoding], inputs: Sequence[str]) -> dict[str, InputCoding]:
+    """Name every encoded column, adding primes to a name that an input or another column already has."""
     taken, named = set(inputs), {}
     for name, coding in codings.items():
         columns = []

@@ -8,7 +8,7 @@ from bayesnet_select.data.messages import quoted, suggestion
 
 
 def group_members(inputs: Sequence[str], groups: Any, by_position: bool = False) -> dict[str, list[str]]:
-    """Each user group, and each input outside them, with its inputs; in table order."""
+    """Return the inputs of each group, in table order. An input in no group is a group of its own."""
     if groups is not None and not isinstance(groups, Mapping):
         raise ValueError(
             f"groups must map a name to a list of inputs, like {{'size': ['a', 'b']}}; got {groups!r}."
@@ -20,7 +20,7 @@ def group_members(inputs: Sequence[str], groups: Any, by_position: bool = False)
             raise ValueError(f"The group {quoted(group)} is empty. Give it an input, or remove it.")
         for reference in as_list(references):
             name = reference
-            if not (isinstance(name, str) and name in known):  # a search is slow on wide data
+            if not (isinstance(name, str) and name in known):  # A search is slow on wide data.
                 name = find_input(reference, inputs, f"The group {quoted(group)}", by_position)
             if owner.setdefault(name, str(group)) != str(group):
                 raise ValueError(
@@ -40,7 +40,7 @@ def group_members(inputs: Sequence[str], groups: Any, by_position: bool = False)
 def forced_groups(
     inputs: Sequence[str], members: Any, always_include: Any, by_position: bool = False
 ) -> list[str]:
-    """The keys of ``members`` that ``always_include`` names, directly or through one of their inputs."""
+    """Return the keys of ``members`` that ``always_include`` names, directly or by one of their inputs."""
     owner = {name: group for group, names in members.items() for name in names}
     forced = {
         reference
@@ -51,13 +51,23 @@ def forced_groups(
     return [group for group in members if group in forced]
 
 
+def wanted_inputs(inputs: Sequence[str], groups: Any, always_include: Any) -> set[str]:
+    """Return the inputs that the user has asked for, in ``always_include`` or in a group."""
+    members = group_members(inputs, groups)
+    named = [*forced_groups(inputs, members, always_include), *map(str, groups or ())]
+    return {name for group in named for name in members[group]}
+
+
 def as_list(references: Any) -> list[Any]:
     is_many = isinstance(references, Iterable) and not isinstance(references, str)
     return list(references) if is_many else [] if references is None else [references]
 
 
 def find_input(reference: Any, inputs: Sequence[str], where: str, by_position: bool, also: Any = ()) -> str:
-    """The input that a name or a position stands for. With ``by_position``, a number is never in doubt."""
+    """Return the input that a name or a position stands for. ``where`` and ``also`` go into the error.
+
+    A number that is one column's name and another's position is refused, unless ``by_position`` is set.
+    """
     name = str(reference)
     if isinstance(reference, Integral) and not isinstance(reference, bool):
         position = int(reference)

@@ -13,9 +13,10 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def available_bytes() -> int:
+    """Return the free memory of the machine, or of the container if that is less."""
     limits = [psutil.virtual_memory().available]
     for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # absent, or "max"
+        with suppress(OSError, ValueError):  # The file may be absent, or hold "max".
             limits.append(int(Path(path).read_text()) - psutil.Process().memory_info().rss)
     return min(limits)
 

@@ -1,4 +1,4 @@
-"""Signs that rows belong together, in a fit that was given no clusters."""
+"""Looking for signs that rows belong together, in a fit that was given no clusters."""
 
 import re
 
@@ -8,12 +8,13 @@ import pandas as pd
 from bayesnet_select.data.messages import quoted
 
 _ID = re.compile(r"(.*[\W_])?(id|patient|subject|participant)|.*(?-i:[a-z](Id|ID))", re.IGNORECASE)
-_ROWS, _COLUMNS, _KEYS = 3000, 200, 20  # that are looked at
+_ROWS, _COLUMNS, _KEYS = 3000, 200, 20  # No more than these are looked at.
 _LEAST_GROUPS = 20
-_LEAST_TURNS = 0.25  # from up to down or back, for each group
+_LEAST_TURNS = 0.25  # changes between rising and falling, for each group
 
 
 def doubt_about_independence(table: pd.DataFrame) -> str | None:
+    """Return a warning's text if the rows seem to come in clusters, and otherwise None."""
     table = table.iloc[:_ROWS, :_COLUMNS]
     numbers = table.select_dtypes("number").astype(float).dropna(axis="columns")
     sign = _repeated_id(table) or _constant_blocks(numbers)
@@ -31,7 +32,7 @@ def _repeated_id(table: pd.DataFrame) -> str | None:
 
 
 def _constant_blocks(numbers: pd.DataFrame) -> str | None:
-    """A column whose values each fill one block of rows, or each fix another column, in no smooth way."""
+    """Describe a column whose values each fill one block of rows, or each fix another column's value."""
     values, distinct = numbers.to_numpy(), numbers.nunique().to_numpy()
     keys = np.flatnonzero((distinct >= _LEAST_GROUPS) & (distinct <= len(numbers) / 2))
     for key in keys[np.argsort(-distinct[keys], kind="stable")][:_KEYS]:
@@ -45,6 +46,6 @@ def _constant_blocks(numbers: pd.DataFrame) -> str | None:
 
 
 def _is_jagged(steps: np.ndarray, groups: int) -> np.ndarray:
-    """By column. Sorting a table, or squaring a column, gives long stretches in one direction."""
+    """Mark the columns that often change direction, unlike a sorted column or a smooth function of one."""
     turns = [np.count_nonzero(np.diff(np.sign(column[column != 0]))) for column in steps.T]
     return np.array(turns) >= _LEAST_TURNS * groups

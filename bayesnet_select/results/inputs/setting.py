@@ -36,10 +36,15 @@ class Dial:
 
     @cached_property
     def shares(self) -> pd.Series:
-        """By value that is present, in the input's order, its share of the weight."""
+        """Each value's share of the weight, in the input's order.
+
+        Far values are left out, so that a code such as -999 is never taken for a typical value.
+        """
         totals = pd.Series(self.predictor.row_weights).groupby(self.observed).sum()
         if self.coding.kind == "category":
             totals = totals.reindex(self.coding.order or self.coding.levels, fill_value=0.0)
+        elif self.coding.far:
+            totals = totals[~self.coding.is_far(self.coding.numbers(totals.index.to_series()))]
         return totals / totals.sum()
 
     @property
