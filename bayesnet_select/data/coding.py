@@ -223,7 +223,8 @@ class InputCoding:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "InputCoding":
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
-        return cls(**fields | {"far": tuple(FarRange(*one) for one in saved.get("far", ()))})
+        fields["far"] = tuple(FarRange(*one) for one in saved.get("far", ()))
+        return cls(**fields)
 
 
 def _standard_indicator(is_on: np.ndarray, share: float) -> np.ndarray:

@@ -114,6 +114,14 @@ class InputEncoder:
         kept = self.kept_columns(as_table(X))
         return [note for coding, column in kept if (note := coding.wild_note(column))]
 
+    def far_rows(self, encoded: np.ndarray) -> np.ndarray:
+        """Mark the encoded rows in which any input has a far value."""
+        marks, slices = np.zeros(len(encoded), dtype=bool), self.slices
+        for name, coding in self.codings.items():
+            if coding.far:
+                marks |= coding.is_far(coding.numbers(coding.decode(encoded[:, slices[name]])))
+        return marks
+
     @property
     def columns(self) -> list[str]:
         """The names of the encoded columns."""

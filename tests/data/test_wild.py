@@ -81,6 +81,7 @@ def test_far_values_are_kept_and_leave_the_ordinary_rows_as_they_were(far):
     assert_array_equal(encoded[:200, 0], plain[:, 0])
     assert np.abs(encoded).max() < 4.1
     assert encoder.codings["age"].missing == 1
+    assert_array_equal(encoder.far_rows(encoded), X.index > 200)
     assert_allclose(encoder.codings["age"].decode(encoded), X["age"], rtol=1e-9)
     assert InputEncoder.from_dict(json.loads(json.dumps(encoder.to_dict()))) == encoder
 
