@@ -1,7 +1,9 @@
-"""The flags. Imports only the standard library, so that ``--help`` answers at once."""
+"""The flags. This module imports only the standard library, so that ``--help`` answers at once."""
 
 import argparse
 import math
+import re
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -9,12 +11,27 @@ from bayesnet_select import __version__
 
 CLASS_LIKELIHOODS = ("squared", "categorical", "ordinal")
 NUMBER_LIKELIHOODS = ("gaussian", "student", "gamma", "poisson", "negative_binomial")
-_TABLE = "a CSV, TSV, Excel, Parquet, Stata or SPSS file"
+_TABLE = "a CSV, TSV, Excel, Parquet, Arrow, Stata or SPSS file"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _DECIMAL_NAMES = {"point": ".", ".": ".", "comma": ",", ",": ","}
+_TEXT_FLAGS = ("--levels", "--event-is", "--missing")
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400, "y": 365.25 * 86_400}
+_DURATION = re.compile(
+    r"([\d.]+) ?(?:(s)(?:econds?)?|(min)(?:utes?)?|(h)(?:ours?)?|(d)(?:ays?)?|(w)(?:eeks?)?|(y)(?:ears?)?)",
+    re.I,
+)
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Join a flag to a value like ``-1,0,1``, which argparse would take for another flag."""
+        joined: list[str] = []
+        for word in sys.argv[1:] if args is None else args:
+            if joined and joined[-1] in _TEXT_FLAGS and not re.match(r"--[a-z]", word):
+                word = f"{joined.pop()}={word}"
+            joined.append(word)
+        return super().parse_known_args(joined, namespace)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message} (see {self.prog} --help)\n")
 
@@ -69,7 +86,8 @@ def _fit_flags(command: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="survival: the target is a time, and this column is 1, or 0 if censored",
     )
-    add("--horizon", type=_positive, metavar="TIME", help="survival: the time by which to give the risk")
+    add("--event-is", **_repeated("WORD"), help="survival: the value of that column that means the event")
+    add("--horizon", type=_time, metavar="TIME", help="survival: the time of the risk, like 365 or 30d")
     add("--exposure", metavar="NAME", help="counts: the time or population over which each was taken")
     add("--levels", metavar="A,B,C", help="grades: the target's levels, lowest first")
     add("--clusters", metavar="NAME", help="a column that labels rows which belong together")
@@ -174,7 +192,12 @@ def _predict_flags(command: argparse.ArgumentParser) -> None:
     add("--prob", type=_share, default=0.9, metavar="P", help="the intervals' probability (default: 0.9)")
     add("--exposure", metavar="NAME", help="its column, if not named as in the fit")
     add("--clusters", metavar="NAME", help="their column, if not named as in the fit")
-    add("--times", type=_times, metavar="T,U", help="survival: add the chance of no event by each")
+    add(
+        "--times",
+        type=_times,
+        metavar="T,U",
+        help="survival: add the chance of no event by each, like 365 or 30d",
+    )
     _reading_flags(command)
 
 
@@ -219,7 +242,7 @@ def _reading_flags(command: argparse.ArgumentParser) -> None:
         help="rows to leave out",
     )
     add("--missing", **_repeated("TEXT"), help="another spelling of missing; repeatable")
-    add("--keep-case", action="store_true", help="keep levels apart that differ only in case, like Aa and aa")
+    add("--keep-case", action="store_true", help="never merge levels that differ only in case or a final dot")
 
 
 def _checked(text: str, convert: Callable[[str], Any], accept: Callable[[Any], bool], wanted: str) -> Any:
@@ -253,8 +276,21 @@ def _share(text: str) -> float:
     return _checked(text, float, lambda value: 0 < value < 1, "a number between 0 and 1")
 
 
-def _times(text: str) -> list[float]:
-    return [_positive(part) for part in text.split(",")]
+def _time(text: str) -> Any:
+    """Parse a positive number, or a duration such as 30d."""
+    if not (found := _DURATION.fullmatch(text)):
+        return _checked(
+            text, float, lambda value: 0 < value < math.inf, "a positive number, or a duration like 30d"
+        )
+    import pandas as pd
+
+    return pd.Timedelta(seconds=_positive(found[1]) * _SECONDS[found[found.lastindex or 0].lower()])
+
+
+def _times(text: str) -> dict[str, Any]:
+    """Parse a list of times, each under the text that names its column in the output."""
+    times = {part.strip(): _time(part.strip()) for part in text.split(",")}
+    return {f"{time:.10g}" if isinstance(time, float) else part: time for part, time in times.items()}
 
 
 def _or_auto(convert: Callable[[str], Any]) -> Callable[[str], Any]:

@@ -19,7 +19,7 @@ _CLASSES = {
     ("bars", "regression"): "BARSRegressor",
     ("ard", "classification"): "ARDClassifier",
 }
-# Each flag, with the parameters that it sets in one estimator or another.
+# Each flag sets the first of its parameters that the estimator has.
 _PARAMETERS = {
     "seed": ["random_state"],
     "hidden_units": ["hidden_units", "max_hidden_units"],
@@ -39,7 +39,7 @@ _PARAMETERS = {
 
 
 def asked_task(args: Namespace) -> str:
-    """What ``--task`` says, or what another flag implies; else "auto"."""
+    """Return the task that ``--task`` names or another flag implies, or else "auto"."""
     implied = (
         ("survival", args.event and "--event"),
         ("regression", args.exposure and "--exposure"),
@@ -56,10 +56,14 @@ def asked_task(args: Namespace) -> str:
 
 
 def choose_task(y: pd.Series, asked: str) -> str:
-    """Regression for numbers with many values or with fractions, unless the user says otherwise."""
+    """Choose regression for numbers with many values or with fractions, unless the user says otherwise."""
     if y.dtype.kind == "M":
         raise ValueError(
             f"The target {quoted(y.name)} holds dates. Give it as numbers, or pass --categorical."
+        )
+    if y.dtype.kind == "m" and asked != "survival":
+        raise ValueError(
+            f"The target {quoted(y.name)} holds durations. Pass --event for survival, or give it as numbers."
         )
     if asked != "auto":
         return asked
@@ -70,7 +74,7 @@ def choose_task(y: pd.Series, asked: str) -> str:
 
 
 def as_class_labels(y: pd.Series) -> pd.Series:
-    """Whole numbers as integers, and a few fractions as text, so that predictions read like the file."""
+    """Turn whole numbers into integers and fractions into text, so that predictions read like the file."""
     if y.nunique() > max(_MOST_CLASS_CODES, len(y) / 2):
         raise ValueError(
             f"The target {quoted(y.name)} has {y.nunique():,} values in {len(y):,} rows, so it is "
@@ -86,7 +90,7 @@ def as_class_labels(y: pd.Series) -> pd.Series:
 
 
 def build_estimator(args: Namespace, method: str, task: str, **replaced: Any) -> Any:
-    """The estimator with every flag that was given. ``replaced`` holds flags already turned into values."""
+    """Build the estimator with every flag that was given. ``replaced`` overrides the values of some."""
     if (method, task) not in _CLASSES:
         raise ValueError(
             f"--method {method} does not do {task}. Use bnn or bars, or pass --task classification."
@@ -98,7 +102,7 @@ def build_estimator(args: Namespace, method: str, task: str, **replaced: Any) ->
     known = estimator.get_params(deep=False)
     for flag, names in _PARAMETERS.items():
         value = replaced.get(flag, getattr(args, flag, None))
-        if value in (None, [], {}):
+        if value is None or value in ([], {}):
             continue
         name = next((name for name in names if name in known), None)
         if name is None and flag == "likelihood" and method != "bnn":
@@ -107,5 +111,5 @@ def build_estimator(args: Namespace, method: str, task: str, **replaced: Any) ->
             raise ValueError(f"--{flag.replace('_', '-')} does not apply to {where}. Remove it.")
         estimator.set_params(**{name: bayesnet_select.TruncatedPoisson(value) if flag == "rate" else value})
     if getattr(args, "tau", None) == "auto" and not args.likelihood:
-        estimator.set_params(likelihood="squared")  # as any other tau implies
+        estimator.set_params(likelihood="squared")  # A number for tau implies this by itself.
     return estimator

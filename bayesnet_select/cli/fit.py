@@ -10,22 +10,23 @@ import pandas as pd
 
 from bayesnet_select.cli.choosing import as_class_labels, asked_task, build_estimator, choose_task
 from bayesnet_select.cli.files import check_outputs, read_options
-from bayesnet_select.cli.outcome import as_grades, check_outcome_flags, pop_column, pop_weights
+from bayesnet_select.cli.outcome import as_grades, check_outcome_flags, pop_column, pop_event, pop_weights
 from bayesnet_select.cli.printing import remark, remark_on_likelihood
 from bayesnet_select.cli.report import wording
 from bayesnet_select.cli.results import deliver
 from bayesnet_select.data.messages import DataWarning, counted, listed, quoted
-from bayesnet_select.data.reading.tables import find_names, how_read, read_training
+from bayesnet_select.data.reading.spelling import find_names
+from bayesnet_select.data.reading.tables import read_training
 from bayesnet_select.results.kinds import as_fit
 
 
 def run(args: Namespace) -> None:
     check_outputs({"--out": args.out, "--report": args.report, "--checkpoint": args.checkpoint}, [args.data])
     check_outcome_flags(args)
-    asked, as_text = asked_task(args), [*args.categorical, *filter(None, [args.clusters])]
-    X, y, notes = _read(args, as_text)
+    asked = asked_task(args)
+    X, y, notes = _read(args)
     row_data = {flag: pop_column(X, getattr(args, flag), f"--{flag}") for flag in ("exposure", "clusters")}
-    weights, event = pop_weights(X, args.sample_weight), pop_column(X, args.event, "--event")
+    weights, event = pop_weights(X, args.sample_weight), pop_event(X, args.event, args.event_is)
     groups = _groups(args.group, list(X))
     forced = find_names(args.always_include, list(dict.fromkeys([*X, *groups])), "--always-include")
     words = wording(args, [*X, *groups, str(y.name)])
@@ -57,13 +58,18 @@ def run(args: Namespace) -> None:
     deliver(args, estimator, words)
 
 
-def _read(args: Namespace, as_text: list[str]) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-    """Also what was done to the file, for the report."""
+def _read(args: Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
+    """Return the inputs, the target, and notes for the report on what was done to the file."""
     said: list[warnings.WarningMessage] = []
     try:
         with warnings.catch_warnings(record=True) as said:
             X, y = read_training(
-                args.data, args.target, read_options(args), drop=args.drop, categorical=as_text
+                args.data,
+                args.target,
+                read_options(args),
+                drop=args.drop,
+                categorical=args.categorical,
+                clusters=args.clusters,
             )
     finally:
         for one in said:
@@ -96,10 +102,27 @@ def _describe(args: Namespace, X: pd.DataFrame, y: pd.Series, guessed_task: str 
     remark(args, f"Read {counted(len(X), 'row')} and {counted(X.shape[1], 'input')} from {args.data}:")
     width = min(30, max(map(len, X), default=0))
     for name in X:
-        remark(args, f"  {name:<{width}}  {how_read(X[name])}")
-    remark(args, f"Target {quoted(y.name)}: {how_read(y)}")
+        remark(args, f"  {name:<{width}}  {_how_read(X[name])}")
+    remark(args, f"Target {quoted(y.name)}: {_how_read(y)}")
     if y.dtype.kind == "f" and (task := guessed_task):
         other = "classification" if task == "regression" else "regression"
         remark(
             args, f"It has {counted(y.nunique(), 'value')}, so this is {task}; --task {other} overrides that."
         )
+
+
+def _how_read(column: pd.Series) -> str:
+    """Describe a column's type and values, for the user to check."""
+    present, gaps = column.dropna(), int(column.isna().sum())
+    if present.empty:
+        return "empty"
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels, kind = present.unique().sort_values(), "ordered" if column.dtype.ordered else "text"
+        account = f"{kind}, {counted(len(levels), 'level')}: {listed(levels, limit=4)}"
+    elif column.dtype.kind == "M":
+        account = f"dates, {present.min():%Y-%m-%d} to {present.max():%Y-%m-%d}"
+    elif column.dtype.kind == "m":
+        account = f"durations, {present.min()} to {present.max()}".replace(" 00:00:00", "")
+    else:
+        account = f"numbers, {present.min():.7g} to {present.max():.7g}"
+    return f"{account}; {gaps:,} missing" if gaps else account

@@ -66,6 +66,6 @@ def _show_warnings_plainly() -> None:
 
 
 def _write_utf8() -> None:
-    """Results in a pipe or a file are UTF-8, whatever the locale."""
+    """Make the results in a pipe or a file UTF-8, whatever the locale."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -4,11 +4,13 @@ from argparse import Namespace
 
 import pandas as pd
 
+from bayesnet_select.data.columns import level_name
 from bayesnet_select.data.messages import listed, quoted
-from bayesnet_select.data.reading.spelling import find_name, same_names
+from bayesnet_select.data.reading.spelling import find_name, match_levels, word_of
 from bayesnet_select.data.row_data import refuse_rows
 
 _NEEDS_BNN = ("event", "exposure", "clusters", "levels", "horizon")
+_EVENT_WORDS = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
 
 
 def check_outcome_flags(args: Namespace) -> None:
@@ -17,6 +19,8 @@ def check_outcome_flags(args: Namespace) -> None:
         raise ValueError(f"--method {args.method} cannot fit {given[0]}. Use --method bnn, the default.")
     if len(kinds := [flag for flag in given if flag in ("--event", "--exposure", "--levels")]) > 1:
         raise ValueError(f"{kinds[0]} and {kinds[1]} are for different kinds of target. Remove one.")
+    if args.event_is and not args.event:
+        raise ValueError("--event-is needs --event, which names the column. Add that, or remove it.")
     if args.cluster_slopes and not args.clusters:
         raise ValueError("--cluster-slopes needs --clusters. Add that, or remove it.")
     if args.levels and args.likelihood not in (None, "auto", "ordinal"):
@@ -24,7 +28,7 @@ def check_outcome_flags(args: Namespace) -> None:
 
 
 def pop_column(X: pd.DataFrame, name: str | None, flag: str) -> pd.Series | None:
-    """A column that a flag names is no input."""
+    """Take the column that a flag names out of the inputs, and return it."""
     if name is None:
         return None
     column = X.pop(find_name(name, list(X), flag))
@@ -42,13 +46,31 @@ def pop_weights(X: pd.DataFrame, name: str | None) -> pd.Series | None:
     return weights
 
 
+def pop_event(X: pd.DataFrame, name: str | None, events: list[str]) -> pd.Series | None:
+    """Return the event column as 1 and 0. If ``events`` names some values, every other means censored."""
+    if (column := pop_column(X, name, "--event")) is None:
+        return None
+    words = {value: word_of(level_name(value)) for value in column.dropna().unique()}
+    values = listed(sorted(map(level_name, words)))
+    if absent := [event for event in events if word_of(event) not in words.values()]:
+        raise ValueError(f"--event-is: {quoted(column.name)} is never {listed(absent)}. It holds {values}.")
+    meaning = {word: word in map(word_of, events) for word in words.values()} if events else _EVENT_WORDS
+    if not set(words.values()) <= set(meaning):
+        raise ValueError(
+            f"--event: {quoted(column.name)} holds {values}, but an event is 1 and a censored time is 0. "
+            "Name the value that means the event with --event-is."
+        )
+    return column.astype(object).map({value: meaning[word] for value, word in words.items()}).astype(float)
+
+
 def as_grades(y: pd.Series, levels: str) -> pd.Series:
-    """An ordered categorical, with the levels spelt as in the file."""
+    """Return the target as an ordered categorical, with the levels spelt as in the file."""
     given = [level.strip() for level in levels.split(",")]
     if len(set(given)) < max(len(given), 2) or not all(given):
         raise ValueError(f"--levels takes two or more different levels, lowest first; got {quoted(levels)}.")
     by_text = {str(value): value for value in y.unique()}
-    order = [by_text[same[0]] for level in given if (same := same_names(level, list(by_text)))]
+    matched = match_levels(given, list(by_text))
+    order = [by_text[matched[level]] for level in given if level in matched]
     wanted = f"--levels has only {listed(given)}. Add it in its place, or correct the cell"
     refuse_rows(y, ~y.isin(order), "The target", wanted)
     return y.astype(object).astype(pd.CategoricalDtype(list(dict.fromkeys(order)), ordered=True))

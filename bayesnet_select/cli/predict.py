@@ -12,8 +12,7 @@ from bayesnet_select.cli.files import check_outputs, read_options
 from bayesnet_select.cli.printing import remark
 from bayesnet_select.data.messages import counted, warn
 from bayesnet_select.data.reading.spelling import find_name, same_names
-from bayesnet_select.data.reading.tables import open_new_rows, read_new_rows
-from bayesnet_select.data.reading.typed import ColumnReader
+from bayesnet_select.data.reading.tables import ColumnReader, open_new_rows, read_new_rows
 from bayesnet_select.data.writing import write_csv, write_table
 from bayesnet_select.estimators.saving import load
 
@@ -24,10 +23,8 @@ def run(args: Namespace) -> None:
     if args.times and not hasattr(estimator, "predict_survival"):
         raise ValueError("--times needs a survival fit, made with --event. Remove it.")
     reader = open_new_rows(args.data, estimator.encoder_, read_options(args))
-    (X, carried), row_data = (
-        read_new_rows(reader, estimator.encoder_, args.keep),
-        _row_data(args, estimator, reader),
-    )
+    X, carried = read_new_rows(reader, estimator.encoder_, args.keep)
+    row_data = _row_data(args, estimator, reader)
     if not hasattr(estimator, "feature_names_in_"):
         X.columns = pd.Index(list(estimator._record.given_names.values()) or range(X.shape[1]))
     with redirect_stdout(sys.stderr):
@@ -35,8 +32,8 @@ def run(args: Namespace) -> None:
             estimator, X, args.prob, row_data
         )
         if args.times:
-            curves = estimator.predict_survival(X, args.times, **row_data).T
-            columns |= {f"survival_{time:.10g}": one for time, one in zip(args.times, curves, strict=True)}
+            curves = estimator.predict_survival(X, list(args.times.values()), **row_data).T
+            columns |= {f"survival_{time}": one for time, one in zip(args.times, curves, strict=True)}
     carried = carried.rename(columns=lambda name: f"input_{name}" if name in columns else name)
     table = pd.concat([carried, pd.DataFrame(columns)], axis="columns")
     if args.out is None:
@@ -47,7 +44,7 @@ def run(args: Namespace) -> None:
 
 
 def _row_data(args: Namespace, estimator: Any, reader: ColumnReader) -> dict[str, Any]:
-    """The exposure and the clusters: from the columns that the flags name, or else those that the fit did."""
+    """Return the exposure and the clusters, from the columns that the flags or else the fit name."""
     draws, names, found = getattr(estimator, "_draws", None), reader.cells.names, {}
     for key, without in (("exposure", "is for one unit of exposure"), ("clusters", "is for a new cluster")):
         asked, fitted = getattr(args, key), getattr(estimator._record, f"{key}_name")
@@ -57,7 +54,9 @@ def _row_data(args: Namespace, estimator: Any, reader: ColumnReader) -> dict[str
         elif asked or (fitted and same_names(fitted, names)):
             name = find_name(asked or fitted, names, f"--{key}")
             found[key] = (
-                reader.numbers(name) if key == "exposure" else reader.categories(name, draws.cluster_labels)
+                reader.numbers(name)
+                if key == "exposure"
+                else reader.text(name).levels(list(draws.cluster_labels))
             )
         else:
             warn(f"The file has no column of {key}, so each prediction {without}. To name one, pass --{key}.")

@@ -41,7 +41,7 @@ def print_findings(findings: pd.DataFrame) -> None:
 
 
 def with_effects(fit: Fit) -> pd.DataFrame:
-    """The relevance table, with the size and the direction of the leading inputs' effects."""
+    """Return the relevance table, with the size and the direction of the leading inputs' effects."""
     top = fit.table.index[:MEASURED_INPUTS]
     table = fit.table.assign(effect=effects(fit, top)["effect"], direction=directions(fit, top))
     return table.fillna({"direction": ""})
@@ -50,11 +50,11 @@ def with_effects(fit: Fit) -> pd.DataFrame:
 def print_relevance(
     table: pd.DataFrame, selected: Sequence[str] | None, style: str, findings: pd.DataFrame | None = None
 ) -> None:
-    """The relevance table, with a ``selected`` column unless the method does not select.
+    """Print the relevance table, with a ``selected`` column unless the method does not select.
 
     The findings head a table for reading. In CSV and JSON, a column numbers each input's finding from 1.
     """
-    last = ["effect", "direction"]  # which programs that read by position do not know
+    last = ["effect", "direction"]
     table = table if selected is None else table.assign(selected=table.index.isin(selected))
     if findings is not None and style == "table":
         print_findings(findings)
@@ -68,7 +68,7 @@ def print_relevance(
         records = json.loads(table.to_json(orient="records", double_precision=15))
         print(json.dumps(records, indent=2, ensure_ascii=False))
     else:
-        if "bayes_factor" in table:  # as the report words them, where a bound is a sign before the figure
+        if "bayes_factor" in table:  # A bound is shown as a sign before the figure, as in the report.
             factors = map(factor_text, table["bayes_factor"], table.get("bound", [0] * len(table)))
             table = table.assign(bayes_factor=list(factors)).drop(columns="bound", errors="ignore")
         shown = table.set_index("input").rename_axis(index=None, columns="input").map(_shown)

@@ -6,8 +6,7 @@ from typing import Any
 
 from bayesnet_select.cli.files import check_outputs
 from bayesnet_select.data.messages import quoted
-from bayesnet_select.data.reading.spelling import find_name
-from bayesnet_select.data.reading.tables import find_names
+from bayesnet_select.data.reading.spelling import find_name, find_names
 from bayesnet_select.estimators.saving import load
 
 
@@ -18,11 +17,12 @@ def run(args: Namespace) -> None:
 
 
 def names_in(estimator: Any) -> list[str]:
+    """Return the names that a flag may refer to: the inputs, the groups and the target."""
     return [*estimator.encoder_.inputs, *estimator._record.members, *estimator._record.target_names]
 
 
 def wording(args: Namespace, names: Sequence[str]) -> dict[str, Any]:
-    """The arguments of ``report``."""
+    """Return the arguments of ``report`` that the flags give."""
     labels, names = {}, list(dict.fromkeys(names))
     for text in args.label:
         # A name may itself hold an equals sign.

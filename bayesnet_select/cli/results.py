@@ -12,7 +12,7 @@ from bayesnet_select.results.kinds import as_fit
 
 
 def deliver(args: Namespace, estimator: Any, words: dict[str, Any]) -> None:
-    """What Ctrl-C cut short replaces no file, and ends as an interrupt."""
+    """Save, report and print a fit. One that Ctrl-C cut short replaces no file, and ends as an interrupt."""
     fit = as_fit(estimator)
     out, report = (_beside(one) if one and fit.interruption else one for one in (args.out, args.report))
     try:
@@ -31,6 +31,7 @@ def deliver(args: Namespace, estimator: Any, words: dict[str, Any]) -> None:
 
 
 def _beside(name: str) -> str:
+    """Return the path if no file is there, and otherwise a free name next to it."""
     path = Path(name).expanduser()
     if not path.exists():
         return name

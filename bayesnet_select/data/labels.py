@@ -1,19 +1,26 @@
-"""The target: class labels, or numbers."""
+"""The target of a fit, checked: class labels, grades or numbers."""
 
+import re
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from bayesnet_select.data.limits import MAX_CLASSES
-from bayesnet_select.data.messages import counted, listed, quoted
+from bayesnet_select.data.messages import counted, listed, quoted, warn
+from bayesnet_select.data.reading.numbers import parse_number
+from bayesnet_select.data.reading.spelling import choose_levels, match_levels, tidy
 
 _LABEL_DTYPES = {"boolean": bool, "integer": np.int64, "floating": float, "mixed-integer-float": float}
+_NUMBERED_GRADE = re.compile(r"(-?\d+) ?(?:[-:=)]|\.(?!\d)) ?[^\W\d].*")  # This matches "1 - poor".
+_DIGITS = re.compile(r"\d+(?:\.\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +30,25 @@ class Labels:
     classes: np.ndarray
 
     @classmethod
-    def fit(cls, y: Any, name: str | None = None, order: pd.Index | None = None) -> "Labels":
-        """Those that occur in ``y``, sorted or in ``order``. Refuses what a classifier cannot learn."""
-        name = name or target_names(y)[0]
-        classes = np.sort(_plain_labels(pd.unique(target_values(y, name)), name))
+    def fit(
+        cls,
+        values: Any,
+        name: str | None = None,
+        order: pd.Index | None = None,
+        *,
+        graded: bool = False,
+        exact: bool = False,
+    ) -> "Labels":
+        """Find the classes among ``values``, and refuse a target that a classifier cannot learn.
+
+        "Yes", "yes" and "yes." are one class, unless ``exact`` is true or ``order`` is given.
+        Classes are sorted. ``graded`` ones follow ``order``, or else the numbers in their text.
+        """
+        name = name or target_names(values)[0]
+        values = target_values(values, name)
+        classes = np.sort(_plain_labels(pd.unique(values), name))
+        if classes.dtype.kind in "OU" and order is None and not exact:
+            classes = _merged(classes, Counter(values.tolist()), name)
         if classes.dtype.kind == "f" and (classes != np.round(classes)).any():
             raise ValueError(
                 f"Unknown label type: continuous. The target {quoted(name)} holds fractions, and a "
@@ -42,12 +64,18 @@ class Labels:
                 f"The target {quoted(name)} has {len(classes):,} classes, and the limit is {MAX_CLASSES}. "
                 "If it is continuous, use a regressor; otherwise merge the rare classes."
             )
-        return cls(classes if order is None else classes[np.argsort(order.get_indexer(pd.Index(classes)))])
+        if order is not None:
+            return cls(classes[np.argsort(order.get_indexer(pd.Index(classes)))])
+        return cls(classes[np.argsort(_ranks(classes, name))] if graded else classes)
 
     def codes(self, y: Any) -> np.ndarray:
-        """The code of each label in ``y``."""
-        values = np.asarray(y).ravel()
-        codes = pd.Index(self.classes.astype(object)).get_indexer(pd.Index(values.astype(object)))
+        """Return the code of each label in ``y``. Another spelling of a class has that class's code."""
+        values = np.asarray(y).ravel().astype(object)
+        classes = pd.Index(self.classes.astype(object))
+        codes = classes.get_indexer(pd.Index(values))
+        if (codes < 0).any() and self.classes.dtype.kind in "OU":
+            unknown = pd.Series(values[codes < 0]).map(str)
+            codes[codes < 0] = classes.get_indexer(unknown.map(match_levels(unknown, list(classes))))
         if (codes < 0).any():
             raise ValueError(
                 f"Unknown labels: {listed(pd.unique(values[codes < 0]))}. "
@@ -59,12 +87,63 @@ class Labels:
         return len(self.classes)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values that JSON can hold."""
+        """Return plain values that JSON can hold."""
         return {"classes": self.classes.tolist(), "dtype": self.classes.dtype.str}
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Labels":
         return cls(np.array(saved["classes"], dtype=saved["dtype"]))
+
+
+def _merged(classes: np.ndarray, counts: Mapping[str, int], name: str) -> np.ndarray:
+    """Drop the classes that are only another spelling of a commoner one."""
+    is_kept = np.isin(classes, choose_levels(counts, is_target=True))
+    if not is_kept.all():
+        warn(
+            f"In the target {quoted(name)}, took {listed(classes[~is_kept])} for another spelling of the "
+            "same class. To keep such classes apart, give it the category dtype."
+        )
+    return classes[is_kept]
+
+
+def _ranks(classes: np.ndarray, name: str) -> np.ndarray:
+    """Return a number for each grade, from text like "10", "stage 10" or "10 - best", or else raise."""
+    if classes.dtype.kind not in "OU":
+        return classes
+    texts, ranks = [tidy(text) for text in classes], []
+    if all(numbers := list(map(parse_number, texts))):
+        ranks = [number.value(".") for number in numbers if number]
+    elif all(numbered := list(map(_NUMBERED_GRADE.fullmatch, texts))):
+        ranks = [float(found[1]) for found in numbered if found]
+    elif len({_DIGITS.sub("0", text, count=1) for text in texts}) == 1:
+        ranks = [float(found[0]) for found in map(_DIGITS.search, texts) if found]
+    if len(set(ranks)) < len(classes):
+        raise ValueError(
+            f"The target {quoted(name)} holds the grades {listed(classes)}, whose order is not known. Give "
+            "them lowest first, as pandas.Categorical(y, categories=[...], ordered=True), or with --levels "
+            "on the command line."
+        )
+    return np.array(ranks)
+
+
+def _categorical_dtype(y: Any) -> pd.CategoricalDtype | None:
+    """Return the levels that a target's pandas, polars or Arrow type declares."""
+    y = y.to_pandas() if hasattr(y, "to_pandas") else y
+    dtype = y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(y, "dtype", None)
+    if isinstance(dtype, pd.ArrowDtype):
+        dtype = pa.array(y.iloc[:, 0] if y.ndim == 2 else y).to_pandas().dtype
+    return dtype if isinstance(dtype, pd.CategoricalDtype) else None
+
+
+def is_categorical(y: Any) -> bool:
+    """Return whether the target's type declares its levels, so that none is a misspelling of another."""
+    return _categorical_dtype(y) is not None
+
+
+def grade_order(y: Any) -> pd.Index | None:
+    """Return the levels of an ordered categorical, a polars Enum or an ordered Arrow dictionary, or None."""
+    dtype = _categorical_dtype(y)
+    return dtype.categories if dtype is not None and dtype.ordered else None
 
 
 def _plain_labels(distinct: np.ndarray, name: str) -> np.ndarray:
@@ -82,7 +161,7 @@ def _plain_labels(distinct: np.ndarray, name: str) -> np.ndarray:
 
 
 def target_names(y: Any) -> list[str]:
-    """The names of the target's columns: ``y``, or ``y0``, ``y1``, ... where it has none."""
+    """Return the names of the target's columns: ``y``, or ``y0``, ``y1``, ... where it has none."""
     if isinstance(y, pd.DataFrame):
         return [str(name) for name in y.columns]
     if isinstance(y, pd.Series):
@@ -92,7 +171,7 @@ def target_names(y: Any) -> list[str]:
 
 
 def target_values(y: Any, name: str, multi_output: bool = False) -> np.ndarray:
-    """``y`` as an array with no missing or infinite value: one-dimensional unless ``multi_output``."""
+    """Return ``y`` as an array with no missing or infinite value. It is a vector unless ``multi_output``."""
     if sparse.issparse(y):
         raise TypeError("A sparse target is not supported. Pass y.toarray().")
     values = np.asarray(y)
@@ -127,7 +206,7 @@ def _refuse_rows(bad: np.ndarray, name: str, what: str) -> None:
 
 
 def numeric_target(y: Any, name: str | None = None, multi_output: bool = False) -> np.ndarray:
-    """A regression target as floats, in its own units and shape."""
+    """Return a regression target as floats, in its own units and shape."""
     name = name or ", ".join(target_names(y))
     values = target_values(y, name, multi_output)
     try:

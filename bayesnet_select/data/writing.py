@@ -1,4 +1,4 @@
-"""Tables out, such that no cell runs as a formula in a spreadsheet."""
+"""Writing tables so that no cell runs as a formula when a spreadsheet opens them."""
 
 import csv
 import os
@@ -32,7 +32,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
 
 def write_csv(table: pd.DataFrame, file: TextIO, separator: str = ",") -> None:
-    """CSV cannot mark a cell as text, so one that starts like a formula gets an apostrophe in front."""
+    """Write CSV. It cannot mark a cell as text, so one that starts like a formula gets an apostrophe."""
     safe = table.rename(columns=_inert)
     for position, dtype in enumerate(safe.dtypes):
         if dtype.kind not in "biuf":

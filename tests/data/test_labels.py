@@ -2,10 +2,13 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from bayesnet_select.data.labels import Labels, numeric_target
+from bayesnet_select.data.labels import Labels, grade_order, is_categorical, numeric_target
+from bayesnet_select.data.messages import DataWarning
 from bayesnet_select.data.weights import sample_weights, with_class_weights
 
 
@@ -45,6 +48,54 @@ def test_labels_keep_their_values_and_type_through_json(y):
 def test_a_bad_class_target_is_named(y, cause):
     with pytest.raises(ValueError, match=f"'outcome'.*{cause}"):
         Labels.fit(pd.Series(y, name="outcome"))
+
+
+def test_spellings_of_a_class_are_merged_however_common():
+    y = ["Yes"] * 20 + ["yes"] * 19 + ["bad"] * 20 + ["bad."]
+    with pytest.warns(DataWarning, match=r"took 'bad\.', 'yes'"):
+        labels = Labels.fit(y)
+    assert list(labels.classes) == ["Yes", "bad"]
+    assert_array_equal(labels.codes(y), [0] * 39 + [1] * 21)
+    assert len(Labels.fit(y, exact=is_categorical(pd.Categorical(y)))) == 4
+
+
+def test_genotypes_are_not_merged_into_one_class():
+    assert list(Labels.fit(["AA", "Aa", "aa"] * 9).classes) == ["AA", "Aa", "aa"]
+
+
+GRADES = ["poor", "fair", "good"]
+IN_ARROW = pa.DictionaryArray.from_arrays([2, 0, 1], GRADES, ordered=True)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        IN_ARROW.to_pandas(),
+        IN_ARROW.to_pandas().to_frame(),
+        IN_ARROW,
+        pa.chunked_array([IN_ARROW]),
+        pd.Series(pd.arrays.ArrowExtensionArray(IN_ARROW)),
+        pl.Series(["good", "poor", "fair"], dtype=pl.Enum(GRADES)),
+    ],
+)
+def test_grades_follow_the_order_that_their_type_holds(y):
+    labels = Labels.fit(np.asarray(y).ravel(), graded=True, order=grade_order(y))
+    assert list(labels.classes) == GRADES
+    assert_array_equal(labels.codes(y), [2, 0, 1])
+
+
+@pytest.mark.parametrize(
+    "grades",
+    [["2", "9", "10"], ["-2", "-1", "0.5"], ["stage 2", "stage 10"], ["2 - poor", "10 - best"], [-1, 2, 10]],
+)
+def test_digits_in_grades_are_ordered_as_numbers(grades):
+    assert list(Labels.fit(grades[::-1], graded=True).classes) == grades
+
+
+@pytest.mark.parametrize("y", [GRADES, pd.Categorical(GRADES), ["2 weeks", "1 month"]])
+def test_grades_in_plain_words_need_their_order(y):
+    with pytest.raises(ValueError, match=r"order is not known.*ordered=True.*--levels"):
+        Labels.fit(y, graded=True, order=grade_order(y))
 
 
 def test_a_nan_in_a_list_of_text_is_not_a_class():

@@ -1,1 +1,1 @@
-"""Tables as people save them: from a file to cells, and from cells to typed columns."""
+"""Reading a table: from a file to its cells, and from text to numbers, dates, durations or levels."""

@@ -1,6 +1,7 @@
-"""A table's cells before they have types: the header found, and what is not data removed."""
+"""A file's cells in named columns, before they have types, and without the rows that are not data."""
 
 import re
+from array import array
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from bayesnet_select.data.limits import MAX_COLUMNS, MAX_ROWS
 from bayesnet_select.data.messages import counted, quoted, warn
-from bayesnet_select.data.reading.header import ROWS_SEARCHED, Row, filled, find_header, names_found
+from bayesnet_select.data.reading.header import ROWS_SEARCHED, Row, find_header, looks_like_data
 from bayesnet_select.data.reading.numbers import parse_number
 from bayesnet_select.data.reading.options import ReadOptions
 from bayesnet_select.data.reading.spelling import means_missing, tidy
@@ -24,14 +25,14 @@ _BATCH_CELLS = 500_000
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Named columns of text (or of Parquet's own types), with the file's number for each row."""
+    """Named columns of text, or of the types that the format stores, with each row's number in the file."""
 
     names: list[str]
     columns: list[pa.ChunkedArray]
     rows: np.ndarray
-    separator: str | None  # None unless the file is text
-    row_labels: list[str]  # the names of columns that only number the rows
-    empty_rows: Sequence[int] = ()  # the numbers of those among the data, which were skipped
+    separator: str | None  # It is None unless the file is text.
+    row_labels: list[str]  # These columns only number the rows.
+    empty_rows: Sequence[int] = ()  # These rows lie among the data, and were skipped.
 
     def column(self, name: str) -> pa.ChunkedArray:
         if self.names.count(name) > 1:
@@ -39,7 +40,7 @@ class Cells:
         return self.columns[self.names.index(name)]
 
     def only(self, kept: np.ndarray) -> "Cells":
-        """The rows where ``kept`` is true."""
+        """Return the rows where ``kept`` is true."""
         if kept.all():
             return self
         mask = pa.array(kept)
@@ -65,18 +66,23 @@ def cells_from_rows(
             "The file is empty." if first == 1 else f"--header-row: the file ends before row {first}."
         )
     check_size(0, max(len(cells) for _, cells in start))
-    at = _checked_header(start, expected) if options.header_row is None else 0
-    header, below = start[at][1], start[at + 1 :]
+    at = find_header(start, expected) if options.header_row is None else 0
+    (number, header), below = start[at], start[at + 1 :]
     if options.header_row == 0:
         header, below = [f"column {n + 1}" for n in range(max(len(cells) for _, cells in start))], start
-    if separator is not None and _starts_with_row_names(header, below):
+    elif _starts_with_row_names(header, below):
         header = ["", *header]
-    if separator is None:
-        header = header + [""] * (max(len(cells) for _, cells in start) - len(header))
     if options.header_row is None:
+        if looks_like_data(header, start[:at] + below, expected):
+            raise ValueError(
+                f"The file seems to have no header: row {number} is like the other rows. Pass --header-row "
+                "0, which names the columns 'column 1' and so on. If it has one, give that row's number."
+            )
+        if at:
+            warn(f"Took row {number} as the header, and skipped the rows above. --header-row overrides that.")
         below = _without_dashes(below)
         _refuse_second_header(below, options.missing)
-    columns, numbers = _gather(_without_repeats(header, chain(below, rows)), len(header), separator)
+    columns, numbers = _gather(_without_repeats(header, chain(below, rows)), len(header))
     found = _without_total(named_cells(header, columns, numbers, separator))
     return replace(found, empty_rows=[row for row in empty if found.rows[0] < row < found.rows[-1]])
 
@@ -94,29 +100,15 @@ def _has_text(cells: list[str]) -> bool:
     return any(map(str.strip, cells))
 
 
-def _checked_header(start: Sequence[Row], expected: Collection[str]) -> int:
-    at = find_header(start, expected)
-    number, cells = start[at]
-    numbers = sum(parse_number(tidy(cell)) is not None for cell in cells)
-    if 2 * numbers >= filled(cells) and not names_found(cells, expected):
-        raise ValueError(
-            f"Row {number} should name the columns, but holds numbers. "
-            "Give the header's row with --header-row; 0 names the columns 'column 1' and so on."
-        )
-    if at:
-        warn(f"Took row {number} as the header, and skipped the rows above. --header-row overrides that.")
-    return at
-
-
 def _starts_with_row_names(header: list[str], below: Sequence[Row]) -> bool:
-    """R's write.table gives the row names no cell in the header."""
+    """Return whether the header lacks a cell for the row names, as R's write.table leaves it."""
     one_longer = len(below) > 1 and all(len(cells) == len(header) + 1 for _, cells in below)
     distinct = len({cells[0] for _, cells in below}) == len(below)
     return one_longer and distinct and len(header) > 1 and any(cells[-1].strip() for _, cells in below)
 
 
 def _without_dashes(below: list[Row]) -> list[Row]:
-    """Dashes alone, right under the header, are a rule or stand for units."""
+    """Drop a row of dashes right under the header, which is a ruled line or stands for units."""
     if len(below) < 2 or len(below[0][1]) < 2 or set("".join(below[0][1])) - {" "} != {"-"}:
         return below
     warn(f"Left out row {below[0][0]}, which holds only dashes.")
@@ -124,7 +116,7 @@ def _without_dashes(below: list[Row]) -> list[Row]:
 
 
 def _without_repeats(header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
-    """Files that were joined end to end repeat their header."""
+    """Drop the repeats of the header that are left when files are joined end to end."""
     repeats = []
     for row in rows:
         if row[1] == header and len(header) > 1 and not any(map(parse_number, header)):
@@ -152,48 +144,35 @@ def _refuse_second_header(below: Sequence[Row], missing: Sequence[str]) -> None:
         )
 
 
-def _gather(
-    rows: Iterator[Row], width: int, separator: str | None
-) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """Columns in Arrow, a batch at a time, since Python's strings take six times the memory."""
+def _gather(rows: Iterator[Row], width: int) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """Collect the columns in Arrow, a batch at a time, since Python's strings take six times the memory."""
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    numbers: list[np.ndarray] = []
-    short: list[int] = []
+    numbers, short = array("q"), []
+    rows = (row for row in rows if width == 1 or row[1] != [""])
     while batch := list(islice(rows, max(100, _BATCH_CELLS // width))):
-        batch = [row for row in batch if width == 1 or row[1] != [""]]
         flat: list[str] = []
         for number, cells in batch:
-            flat += cells if len(cells) == width else _fitted(number, cells, width, separator, short)
+            if len(cells) != width:
+                if _has_text(cells[width:]) or (len(cells) == 1 and width > 2):
+                    raise ValueError(
+                        f"Row {number} has {counted(len(cells), 'value')}, but the header has {width}. "
+                        "Quote any value that holds the separator, name another with --separator, or pass "
+                        f"--skip-rows {number}."
+                    )
+                short += [number] * (len(cells) < width)
+                cells = (cells + [""] * width)[:width]
+            flat += cells
+            numbers.append(number)
         block, starts = pa.array(flat, pa.string()), np.arange(len(batch)) * width
         for position, column in enumerate(chunks):
             column.append(block.take(starts + position))
-        numbers.append(np.array([number for number, _ in batch], dtype=np.int64))
-        check_size(sum(map(len, numbers)), width)
+        check_size(len(numbers), width)
     if short:
         warn(
             f"Found fewer values than names in {counted(len(short), 'row')}, first in row {short[0]}. "
             "Their last columns count as missing; leave such a row out with --skip-rows."
         )
-    return [pa.chunked_array(column, pa.string()) for column in chunks], np.concatenate(
-        numbers or [np.empty(0)]
-    )
-
-
-def _fitted(number: int, cells: list[str], width: int, separator: str | None, short: list[int]) -> list[str]:
-    """A row cut or padded to the header's width. Only in a text file can values slip sideways."""
-    if _has_text(cells[width:]) or (separator is not None and len(cells) == 1 and width > 2):
-        remedy = (
-            "Quote any value that holds the separator, name another with --separator"
-            if separator
-            else "Name each column"
-        )
-        raise ValueError(
-            f"Row {number} has {counted(len(cells), 'value')}, but the header has {width}. "
-            f"{remedy}, or pass --skip-rows {number}."
-        )
-    if separator is not None and len(cells) < width:
-        short.append(number)
-    return cells[:width] + [""] * (width - len(cells))
+    return [pa.chunked_array(column, pa.string()) for column in chunks], np.array(numbers)
 
 
 def named_cells(

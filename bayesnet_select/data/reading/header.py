@@ -1,13 +1,17 @@
-"""Which of a file's first rows holds the column names."""
+"""Which of a file's first rows holds the column names, if any does."""
 
 from collections.abc import Collection, Sequence
 
+from bayesnet_select.data.reading.dates import looks_like_date
 from bayesnet_select.data.reading.numbers import parse_number
-from bayesnet_select.data.reading.spelling import as_words
+from bayesnet_select.data.reading.spelling import as_words, means_missing, tidy
 
-Row = tuple[int, list[str]]  # The number that an editor or a spreadsheet shows for it, and its cells.
+Row = tuple[
+    int, list[str]
+]  # A row is the number that an editor or a spreadsheet shows for it, and its cells.
 
 ROWS_SEARCHED = 60
+_COLUMNS_COMPARED = 50
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -15,33 +19,61 @@ def filled(cells: Sequence[str]) -> int:
 
 
 def names_found(cells: Sequence[str], expected: Collection[str]) -> int:
-    """How many of the ``expected`` names, already ``as_words``, are among the cells."""
+    """Count the ``expected`` names among the cells. The names have been through ``as_words``."""
     return len({as_words(cell) for cell in cells}.intersection(expected)) if expected else 0
 
 
 def find_header(rows: Sequence[Row], expected: Collection[str]) -> int:
-    """The header's position in ``rows``: the first wide row with the most of the ``expected`` names.
+    """Return the header's position in ``rows``. It is the wide row with the most ``expected`` names.
 
     Titles and export details are narrow. Without an expected name, it is the first row that is nearly full.
     """
     widths = [filled(cells) for _, cells in rows]
     widest = max(widths)
-    wide = [
-        at for at, (_, cells) in enumerate(rows) if 2 * widths[at] > widest or _lacks_corner(cells, widest)
+    # R and pandas leave the name of the row numbers empty, and such a header counts as full.
+    widths = [
+        widest if 0 < n == widest - 1 and not row[1][0].strip() else n
+        for n, row in zip(widths, rows, strict=True)
     ]
-    found = {at: names_found(rows[at][1], expected) for at in wide}
-    if any(found.values()):
-        most = max(found.values())
-        return max((at for at in wide if found[at] == most), key=lambda at: _wordiness(rows[at][1]))
-    return next(at for at in wide if widths[at] > 0.7 * widest or _lacks_corner(rows[at][1], widest))
+    found = {at: names_found(rows[at][1], expected) for at, width in enumerate(widths) if 2 * width > widest}
+    if most := max(found.values()):
+        return max((at for at in found if found[at] == most), key=lambda at: _wordiness(rows[at][1]))
+    return next(at for at in found if widths[at] > 0.7 * widest)
 
 
 def _wordiness(cells: Sequence[str]) -> tuple[bool, int]:
-    """A comment or a note above the table may mention a column too, but the header has more names."""
+    """Rank rows that name a column. A comment or a note above the table has fewer words than the header."""
     words = sum(bool(cell.strip()) and parse_number(cell.strip()) is None for cell in cells)
     return not cells[0].startswith("# "), words + (not cells[0].strip())
 
 
-def _lacks_corner(cells: Sequence[str], widest: int) -> bool:
-    """R and pandas leave the name of the row numbers empty."""
-    return not cells[0].strip() and filled(cells) == widest - 1
+def looks_like_data(header: list[str], others: Sequence[Row], expected: Collection[str]) -> bool:
+    """Return whether the cells of a supposed header are like the other values of their columns.
+
+    One word above a column of numbers or dates proves a header. Otherwise the columns vote.
+    """
+    if header[:2] == ["0", "1"] and header[:-1] == list(map(str, range(len(header) - 1))):
+        return not names_found(header, expected) or len(header) < 3  # pandas names columns 0, 1, 2.
+    votes = numbers = 0
+    for position, name in enumerate(map(tidy, header[:_COLUMNS_COMPARED])):
+        column = [tidy(cells[position]) for _, cells in others if position < len(cells) and cells != header]
+        column = [cell for cell in column if not means_missing(cell, among_numbers=True)]
+        values = [number.value(".") for number in map(parse_number, column) if number]
+        number = parse_number(name)
+        numbers += number is not None
+        if not column or means_missing(name, among_numbers=True):
+            continue
+        if 2 * len(values) > len(column):
+            if number is None:
+                return False
+            low, high = min(values), max(values)
+            votes += 1 if 2 * low - high <= number.value(".") <= 2 * high - low else -1
+        elif 2 * sum(map(looks_like_date, column)) > len(column):
+            if not looks_like_date(name):
+                return False
+            votes += 1
+        else:
+            votes += 1 if name in column else -(2 * len(set(column)) <= len(column))
+    return votes > 0 or (
+        2 * numbers >= filled(header[:_COLUMNS_COMPARED]) and not names_found(header, expected)
+    )

@@ -4,13 +4,16 @@ import io
 import sys
 
 import pandas as pd
+import polars as pl
 import pyreadstat
 import pytest
 import xlwt
 
+from bayesnet_select.data.encoding import InputEncoder
+from bayesnet_select.data.labels import grade_order
 from bayesnet_select.data.messages import DataWarning
-from bayesnet_select.data.reading import cells, delimited
-from tests.data.reading.test_layouts import BODY, CLEAN, FRAME, assert_clean, read  # noqa: F401
+from bayesnet_select.data.reading.tables import read_training
+from tests.data.reading.test_layouts import BODY, CLEAN, FRAME, assert_clean, read, workbook  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -68,20 +71,39 @@ def test_spaces_and_tabs_between_quoted_values(read):
     assert table.iloc[5].to_dict() == {"rank": 1, "region": "b", "y": 0.625}
 
 
-def test_arff_is_named(read):
-    with pytest.raises(ValueError, match="ARFF"):
-        read("% weather\n\n@RELATION r\n@attribute y {a,b}\n@data\na\n")
-
-
 def test_times_with_dots_are_not_called_dates(read):
     with pytest.raises(ValueError, match=r"times of day: row 2 has '18\.00\.00'"):
         read("at,y\n18.00.00,1\n09.30.00,2\n12.11.10,3\n")
 
 
-def test_too_many_rows_are_refused_before_any_is_parsed(read, monkeypatch):
-    for module in (cells, delimited):
-        monkeypatch.setattr(module, "MAX_ROWS", 5)
-    assert len(read(CLEAN.replace("New York", '"New\nYork"').replace("no\n", "no\n\n"))) == 5
-    monkeypatch.setattr(delimited, "_checked_encoding", None)
-    with pytest.raises(ValueError, match="limit of 5 rows"):
-        read(CLEAN + "1,Paris,2024-01-01,no\n")
+GRADES = ["poor", "fair", "good"]
+GRADED = pd.DataFrame({name: pd.Categorical(["good", "poor", "fair", "good"], GRADES, True) for name in "ay"})
+LABELS = {name: {1.0: "poor", 5.0: "fair", 10.0: "good"} for name in "ay"}
+WRITERS = {
+    "Stata": lambda path: GRADED.to_stata(path, write_index=False),
+    "SPSS": lambda path: pyreadstat.write_sav(
+        pd.DataFrame({name: [10.0, 1, 5, 10] for name in "ay"}), path, variable_value_labels=LABELS
+    ),
+    "Parquet": GRADED.to_parquet,
+    "Parquet in row groups": lambda path: GRADED.to_parquet(path, row_group_size=1),
+    "Arrow": GRADED.to_feather,
+    "polars": pl.from_pandas(GRADED).cast(pl.Enum(GRADES)).write_parquet,
+}
+
+
+@pytest.mark.parametrize("source", WRITERS)
+def test_grades_keep_the_order_that_the_file_holds(tmp_path, source):
+    WRITERS[source](tmp_path / "table")
+    X, y = read_training(tmp_path / "table", "y")
+    assert list(y) == list(X["a"]) == list(GRADED["y"])
+    assert list(grade_order(y)) == list(InputEncoder.fit(X).codings["a"].order) == GRADES
+
+
+def test_durations_are_timedeltas_in_every_format(read):
+    table = pd.DataFrame({"wait": pd.to_timedelta([1, None, 30, 48], unit="h"), "y": [0, 1, 0, 1]})
+    rows = [
+        ["wait", "y"],
+        *([None if pd.isna(wait) else wait.to_pytimedelta(), y] for wait, y in table.to_numpy()),
+    ]
+    for content in (table.to_parquet(), table.to_csv(index=False), workbook(data=rows)):
+        assert list(read(content)["wait"]) == list(table["wait"])

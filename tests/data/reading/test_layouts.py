@@ -86,7 +86,7 @@ ANNOUNCED = {
     "note that names the target": ("Target,y,binary\n" + CLEAN, "row 2 as the header"),
     "xlsx title": (workbook(data=[["Survey"], [], *ROWS]), "row 3 as the header"),
     "two sheets": (workbook(a=ROWS, b=ROWS[:3]), "sheet 'a', and not 'b'"),
-    "code page": (CLEAN.encode("cp1252"), "read as cp1252"),
+    "code page": (CLEAN.encode("cp1252"), "not UTF-8.*größe"),
     "pandas index": (FRAME.to_csv(), "'column 1'.*row numbers"),
     "pandas index read back": ("Unnamed: 0" + FRAME.to_csv(), "'Unnamed: 0'.*row numbers"),
     "R write.table": (FRAME.to_csv(sep=" ", na_rep="NA", index_label=False), "row numbers"),
@@ -103,7 +103,7 @@ ANNOUNCED = {
 REFUSED = {
     "empty": ("\n", "empty"),
     "header only": (HEADER, "no rows of data"),
-    "no header": ("1,2,3\n4,5,6\n", "Row 1 should name the columns"),
+    "no header": ("1,2,3\n4,5,6\n", "no header: row 1.*--header-row 0"),
     "unquoted comma": (CLEAN.replace("New York", "York, UK"), "Row 3 has 5 values.*--skip-rows 3"),
     "footer": (CLEAN + "Source: our survey\n", "Row 7 has 1 value.*--skip-rows 7"),
     "open quote": (CLEAN.replace("New", '"New'), "Row 3 opens a quotation mark"),
@@ -137,6 +137,40 @@ def test_it_is_refused_with_the_cause(read, name):
     content, message = REFUSED[name]
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+HEADLESS = {
+    "mixed": (BODY, "yes"),
+    "mostly words": (
+        "Public,north,high,1.5\nPrivate,south,low,2\nPublic,north,high,3\nPublic,south,low,1\n",
+        "high",
+    ),
+    "only words": ("red,round,yes\nred,long,no\ngreen,round,yes\ngreen,long,no\n", "y"),
+    "a number as the target": ("1.5,2.5,1\n1.1,2.9,0\n1.9,2.1,1\n1.4,2.2,0\n", "1"),
+    "a target from a later row": (BODY, "no"),
+    "xlsx": (workbook(data=ROWS[1:]), "yes"),
+}
+
+
+@pytest.mark.parametrize("name", HEADLESS)
+def test_the_first_row_of_data_is_never_taken_for_the_names(read, name):
+    with pytest.raises(ValueError, match="--header-row 0"):
+        read(*HEADLESS[name])
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "target"),
+    [
+        ("0,1,2,y", "{0},{0},{0},{1}", "y"),
+        ("0,1,2", "{0},{0},{0}", "2"),
+        ("2019,2020,2021", "{0},{0}.5,{0}", "2021"),
+        ("400.5,401.5,class", "0.{0},0.{0}5,{1}", "class"),
+        ("smoker,y", "{1},{1}", "y"),
+    ],
+)
+def test_a_header_may_hold_numbers_or_a_word_of_its_column(read, header, row, target):
+    rows = [row.format(at % 3, "ny"[at % 2]) for at in range(8)]
+    assert len(read("\n".join([header, *rows]), target)) == 8
 
 
 def test_flags_settle_the_layout(read):

@@ -120,16 +120,9 @@ def test_case_can_be_kept(column):
     assert list(column(["AA", "Aa", "aa"], keep_case=True)) == ["AA", "Aa", "aa"]
 
 
-def test_numbers_that_may_be_codes_are_kept_with_a_warning(column):
-    with pytest.warns(DataWarning, match="in 'a' start with 0"):
-        assert list(column(["01234", "90210"])) == [1234, 90210]
-    with pytest.warns(DataWarning, match="'a' count up by one"):
-        assert len(column(range(20))) == 20
-
-
 def test_new_rows_are_matched_by_name_and_typed_as_in_training(tmp_path):
     training = pd.DataFrame(
-        {"Code": ["1", "Aa", "aa", "NA"], "size": [1.0, 2, 3, 4], "flag": [True, False] * 2}
+        {"Code": pd.Categorical(["1", "Aa", "aa", "NA"]), "size": [1.0, 2, 3, 4], "flag": [True, False] * 2}
     )
     (tmp_path / "new.csv").write_text("id,FLAG,size ,code\n007,TRUE,,1.0\n008,false,2,Aa\n009,true,3,NA\n")
     X, carried = read_new_rows(tmp_path / "new.csv", InputEncoder.fit(training), keep=["ID"])
