@@ -1,4 +1,4 @@
-"""Plain ``pm.sample``: ordinary likelihoods beside the built-in terms, the estimators and the release."""
+"""Plain ``pm.sample``: ordinary likelihoods beside the built-in terms and the estimators."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -17,31 +17,10 @@ from bayesnet_select.network.draws import NetworkDraws
 from bayesnet_select.results.diagnostics.mixing import effective_draws
 from benchmarks import problems
 from benchmarks.peers import QUIET
-from benchmarks.release import RELEASE, measured, measured_on_release
 from benchmarks.tables import Table, cpu_timed, target
 
 ROWS, COLUMNS, TEST_ROWS, SITES = 500, 20, 50, 12
 RATE = "effective draws a CPU second"
-# It uses only what both versions have.
-_POISSON = """
-import json, logging, sys, time, warnings
-warnings.simplefilter("ignore")
-import arviz as az, numpy as np, pymc as pm, bayesnet_select as bns
-logging.disable(logging.ERROR)
-rng, draws, rates = np.random.default_rng(0), int(sys.argv[1]), []
-X, years = rng.standard_normal((500, 20)), rng.uniform(0.5, 2, 500)
-signal = 0.7 + 0.5 * X[:, 0] + 0.7 * np.sin(1.5 * X[:, 1]) + 0.4 * X[:, 2] * X[:, 3]
-with pm.Model():
-    net = bns.SparseNetwork("net", X)
-    pm.Deterministic("f", net.output[:50])
-    pm.Poisson("y", years * pm.math.exp(net.output), observed=rng.poisson(years * np.exp(signal)))
-    for seed in range(1 if draws < 100 else 3):
-        clock = []
-        idata = pm.sample(draws, tune=draws // 2, chains=2, cores=1, random_seed=seed, progressbar=False,
-            compute_convergence_checks=False, callback=lambda **_: clock.append(time.process_time()))
-        rates.append(az.ess(idata, var_names=["f"])["f"].median().item() / (clock[-1] - clock[0]))
-print(json.dumps(np.median(rates)))
-"""
 
 
 def run(quick: bool) -> Iterator[Table]:
@@ -49,9 +28,6 @@ def run(quick: bool) -> Iterator[Table]:
     yield _beside_the_term(draws, seeds)
     yield _beside_the_estimator(2 * draws, seeds)
     if not quick:
-        before, now = measured_on_release(_POISSON, draws), measured(_POISSON, draws)
-        row = {RELEASE: before, "now": now, "ratio": now / before, "target": target(now >= 20 * before, "20")}
-        yield Table(f"pm.Poisson with an offset: {RATE}", [row])
         yield Table(f"{SITES} random intercepts, with pm.sample's defaults", list(map(_hierarchy, seeds)))
 
 

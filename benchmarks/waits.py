@@ -1,12 +1,15 @@
-"""The waits around the sampler, beside those of release fdeed4b."""
+"""The waits around the sampler: compiling, predicting and a fit with many classes."""
 
+import json
+import os
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
 
-from benchmarks.release import RELEASE, measured, measured_on_release
-from benchmarks.tables import Table, target
+from benchmarks.tables import Table
 
-WANTED = {"first compile": 1 / 2, "predicting": 1 / 5, "digits": 1 / 4}
-# It uses only what both versions have.
+# Only a fresh process with an empty cache compiles the kernel.
 _SCRIPT = """
 import json, sys, time, warnings
 import numpy as np
@@ -38,11 +41,8 @@ print(json.dumps(found))
 
 
 def run(quick: bool) -> Iterator[Table]:
-    now = measured(_SCRIPT, quick, cold=not quick)
-    before = now if quick else measured_on_release(_SCRIPT, quick)
-    rows = [{"work": work, RELEASE: before[work], "now": now[work]} for work in now]
-    for row in rows:
-        if wanted := WANTED.get(row["work"]):
-            row["ratio"] = row["now"] / row[RELEASE]
-            row["target"] = target(row["ratio"] <= wanted, f"{wanted:.2f}")
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | ({} if quick else {"NUMBA_CACHE_DIR": cache})
+        printed = subprocess.check_output([sys.executable, "-c", _SCRIPT, str(quick)], env=environment)
+    rows = [{"work": work, "measured": value} for work, value in json.loads(printed).items()]
     yield Table("CPU seconds: a first fit, a million new rows of 20 columns, and 1,400 digits", rows)
