@@ -8,6 +8,8 @@ import warnings
 from importlib import import_module
 from importlib.metadata import version
 
+from benchmarks import real
+
 NAMES = ("real", "speed", "selection", "calibration", "scale", "waits", "families", "in_pymc", "bars")
 PEERS = ("pymc-bart", "catboost", "stochtree", "ipss", "statsmodels", "scikit-learn")
 
@@ -18,8 +20,12 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that they run")
     parser.add_argument("--development", action="store_true", help="real: the tables that choose defaults")
     parser.add_argument("--no-peers", action="store_true", help="real: only our own fits")
-    parser.add_argument("--part", choices=["selection", "outcomes"], help="real: only these tables")
+    parser.add_argument("--part", choices=real.PARTS, help="real: only these tables")
+    parser.add_argument("--tables", metavar="NAME,KIND", help="awkward: only these tables or kinds of table")
+    parser.add_argument("--controls-only", action="store_true", help="awkward: no planted signals")
     args = parser.parse_args()
+    if (args.tables or args.controls_only) and args.part != "awkward":
+        parser.error("--tables and --controls-only need --part awkward.")
     if unknown := set(args.names) - set(NAMES):
         parser.error(f"There is no benchmark {min(unknown)}. Choose from {', '.join(NAMES)}.")
 
@@ -29,9 +35,10 @@ def main() -> None:
     logging.disable(logging.ERROR)  # PyMC's remarks on the peers' chains
     versions = ", ".join(f"{name} {version(name)}" for name in ("pymc", "numba", *PEERS))
     print(f"Python {platform.python_version()}, {versions}; {os.cpu_count()} cores, {platform.machine()}\n")
+    options = real.Options(args.part, args.development, not args.no_peers, args.tables, args.controls_only)
     for name in args.names or NAMES:
-        options = {"development": args.development, "peers": not args.no_peers, "part": args.part}
-        for table in import_module(f"benchmarks.{name}").run(args.quick, **options if name == "real" else {}):
+        run = import_module(f"benchmarks.{name}").run
+        for table in run(args.quick, options) if name == "real" else run(args.quick):
             print(table.markdown(), flush=True)
 
 

@@ -20,6 +20,10 @@ class Table:
         return f"### {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def as_line(row: dict[str, Any]) -> str:
+    return "; ".join(f"{name} {_cell(value)}" for name, value in row.items())
+
+
 def cpu_timed(call: Callable[[], Result]) -> tuple[Result, float]:
     """The result, and the CPU seconds that all threads of this process spent on it."""
     began = time.process_time()

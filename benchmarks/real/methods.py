@@ -57,14 +57,22 @@ def _predicted(model: Any, X: pd.DataFrame) -> np.ndarray:
     return model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)
 
 
-def _catboost(split: Split, seed: int) -> Answer:
-    text = list(split.X.select_dtypes(exclude="number"))
-    X, X_test = (
-        table.assign(**{name: table[name].astype(object).map(str) for name in text})
-        for table in (split.X, split.X_test)
+def text_as_strings(X: pd.DataFrame) -> pd.DataFrame:
+    """CatBoost refuses a missing level, so that becomes a level of its own."""
+    return X.assign(**{name: X[name].astype(object).map(str) for name in X.select_dtypes(exclude="number")})
+
+
+def catboost_model(X: pd.DataFrame, has_classes: bool = False, **settings: Any) -> Any:
+    kind, text = (
+        CatBoostClassifier if has_classes else CatBoostRegressor,
+        list(X.select_dtypes(exclude="number")),
     )
-    kind = CatBoostClassifier if _classes(split) else CatBoostRegressor
-    model = kind(cat_features=text, thread_count=1, random_seed=seed, verbose=0, allow_writing_files=False)
+    return kind(cat_features=text, thread_count=1, verbose=0, allow_writing_files=False, **settings)
+
+
+def _catboost(split: Split, seed: int) -> Answer:
+    X, X_test = text_as_strings(split.X), text_as_strings(split.X_test)
+    model = catboost_model(X, _classes(split) > 0, random_seed=seed)
     seconds = cpu_timed(lambda: model.fit(X, split.y))[1]
     ranking = list(X.columns[np.argsort(-model.feature_importances_)])
     return Answer(seconds, None, ranking, _predicted(model, X_test))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from benchmarks.real import truths
+from benchmarks.real import Options, truths
 from benchmarks.real.outcome_tables import DEVELOPMENT, HELD_OUT, Rows, Source
 from benchmarks.real.usual import OUTCOMES, usual_predictions
 from benchmarks.tables import Table, cpu_timed, target
@@ -17,8 +17,8 @@ MOST_TEST_ROWS = 3000
 CLUSTER_SPREAD = 0.5  # beside a planted signal of variance 1
 
 
-def run(quick: bool, development: bool) -> Iterator[Table]:
-    sources, seeds = (DEVELOPMENT, (100, 101, 102)) if development else (HELD_OUT, (0, 1, 2))
+def run(quick: bool, options: Options) -> Iterator[Table]:
+    sources, seeds = (DEVELOPMENT, (100, 101, 102)) if options.development else (HELD_OUT, (0, 1, 2))
     short = {"draws": 20, "tune": 20} if quick else {}
     if quick:
         sources, seeds = {name: sources[name] for name in ("gbsg", "RiceFarms") if name in sources}, seeds[:1]

@@ -53,7 +53,7 @@ def signal_in(
 ) -> tuple[np.ndarray, frozenset[str]] | None:
     """A standardised function of four columns, and their names."""
     numbers = X.select_dtypes("number").dropna(axis="columns")
-    usable = [name for name, values in numbers.items() if _is_spread(values)]
+    usable = [name for name, values in numbers.items() if is_spread(values)]
     if len(usable) < 4:
         return None
     names = rng.choice(usable, 4, replace=False).tolist()
@@ -67,7 +67,7 @@ def stream(X: pd.DataFrame, *keys: int) -> np.random.Generator:
     return np.random.default_rng([crc32(" ".join(X.columns).encode()), *keys])
 
 
-def _is_spread(values: pd.Series) -> bool:
+def is_spread(values: pd.Series) -> bool:
     return values.nunique() >= _LEAST_VALUES and values.value_counts(normalize=True).iloc[0] < 0.7
 
 
