@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesnet_select.data.columns import Column, Kind, as_days, as_levels, as_numbers
+from bayesnet_select.data.columns import Column, Kind, as_days, as_levels, as_numbers, reread_column
 from bayesnet_select.data.messages import counted, listed, quoted, row_name, warn
 
 # Standardising a rare indicator in full would give its few rows values of 30 or more.
@@ -59,6 +59,7 @@ class InputCoding:
     missing: int = 0
     missing_share: float = 0.0
     order: tuple[str, ...] = ()  # The levels from the lowest, if the column was an ordered categorical.
+    notation: str | None = None  # How new text is read. See ``reread_column``.
 
     def column_names(self) -> list[str]:
         """Return plain names for the columns. ``columns`` holds them, made unique across the table."""
@@ -94,6 +95,7 @@ class InputCoding:
 
     def numbers(self, column: Column) -> np.ndarray:
         """Return a column of numbers or dates as floats, with NaN where a value is missing."""
+        column = reread_column(self.name, column, self.kind, self.levels, self.notation)
         return as_days(self.name, column) if self.kind == "date" else as_numbers(self.name, column)
 
     def in_own_units(self, values: np.ndarray) -> np.ndarray:
@@ -196,7 +198,7 @@ class InputCoding:
 
     def level_codes(self, column: Column) -> tuple[np.ndarray, list[str]]:
         """Return each row's position in ``levels`` (-1 if missing, -2 if unseen), and the unseen levels."""
-        found, names = as_levels(column)
+        found, names = as_levels(reread_column(self.name, column, self.kind, self.levels, self.notation))
         position_of = {level: position for position, level in enumerate(self.levels)}
         if self.levels == ("False", "True"):
             position_of |= {"0": 0, "1": 1}

@@ -31,8 +31,6 @@ def read_column(name: str, column: Column) -> tuple[Column, str]:
 
     Also return its notation: the decimal mark or the order of day and month that it shows, or else "".
     """
-    if _is_arrow_dictionary(column):
-        return pd.Series(pa.array(column).to_pandas().array, pd.Series(column).index), ""
     if not _is_text(column):
         return column, getattr(column, "attrs", {}).get(DATE_ORDERS, {}).get(name, "")
     text = _text_column(name, pd.Series(column))
@@ -44,19 +42,14 @@ def reread_column(
 ) -> Column:
     """Convert new rows of text as ``read_column`` converted the training rows.
 
-    A notation of None marks an encoder from before it was saved, whose text is not converted.
+    A fit in format 1 or 2 has a notation of None, and its new rows are left as they are.
     """
-    has_levels = isinstance(column.dtype, pd.CategoricalDtype) or _is_arrow_dictionary(column)
-    if notation is None or not (has_levels or _is_text(column)):
+    if notation is None or not (isinstance(column.dtype, pd.CategoricalDtype) or _is_text(column)):
         return column
     if kind == "category" and set(as_levels(column)[1]) <= set(levels):
         return column
     text = _text_column(name, pd.Series(column), notation)
     return text.levels(levels) if kind == "category" else text.dates() if kind == "date" else text.numbers()
-
-
-def _is_arrow_dictionary(column: Column) -> bool:
-    return isinstance(column.dtype, pd.ArrowDtype) and pa.types.is_dictionary(column.dtype.pyarrow_dtype)
 
 
 def _is_text(column: Column) -> bool:
@@ -84,8 +77,7 @@ def _cell_text(value: Any) -> str:
 
 
 def kind_of(name: str, column: Column) -> Kind:
-    """Return whether a training column holds numbers (or durations), dates or categories."""
-    column = read_column(name, column)[0]
+    """Return whether a column from ``read_column`` holds numbers (or durations), dates or categories."""
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind == "b":
         return "category"
     if column.dtype.kind in "iufmM":

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayesnet_select.data.coding import LEAST_INDICATOR_SCALE, FarRange, InputCoding
-from bayesnet_select.data.columns import Column, as_levels, kind_of, level_name
+from bayesnet_select.data.columns import Column, as_levels, kind_of, level_name, read_column
 from bayesnet_select.data.limits import MAX_LEVELS
 from bayesnet_select.data.messages import quoted
 from bayesnet_select.data.wild import far_groups
@@ -22,6 +22,7 @@ def learn_coding(
 
     Text that looks like an id is uninformative, unless the user asked for the input (``is_wanted``).
     """
+    column, notation = read_column(name, column)
     kind = kind_of(name, column)
     if kind == "category":
         codes, names = as_levels(column)
@@ -40,6 +41,7 @@ def learn_coding(
             facts["order"] = tuple(level for level in ranked if level in names)
     else:
         facts = _number_facts(values[present], weights[present])
+    facts["notation"] = notation
     missing_share = float(weights[~present].sum() / weights.sum())
     coding = InputCoding(name, kind, missing=int((~present).sum()), missing_share=missing_share, **facts)
     if not coding.column_names():

@@ -30,7 +30,7 @@ class Cells:
     names: list[str]
     columns: list[pa.ChunkedArray]
     rows: np.ndarray
-    separator: str | None  # It is None unless the file is text.
+    separator: str | None  # This is None unless the file is text.
     row_labels: list[str]  # These columns only number the rows.
     empty_rows: Sequence[int] = ()  # These rows lie among the data, and were skipped.
 
@@ -81,7 +81,6 @@ def cells_from_rows(
         if at:
             warn(f"Took row {number} as the header, and skipped the rows above. --header-row overrides that.")
         below = _without_dashes(below)
-        _refuse_second_header(below, options.missing)
     columns, numbers = _gather(_without_repeats(header, chain(below, rows)), len(header))
     found = _without_total(named_cells(header, columns, numbers, separator))
     return replace(found, empty_rows=[row for row in empty if found.rows[0] < row < found.rows[-1]])
@@ -125,23 +124,6 @@ def _without_repeats(header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
             yield row
     if repeats:
         warn(f"Left out {counted(len(repeats), 'repeat')} of the header, first in row {repeats[0]}.")
-
-
-def _refuse_second_header(below: Sequence[Row], missing: Sequence[str]) -> None:
-    if len(below) < 3:
-        return
-    number, cells = below[0]
-    above_numbers = [
-        tidy(cell)
-        for position, cell in enumerate(cells[:50])
-        if all(position < len(row) and parse_number(tidy(row[position])) for _, row in below[1:4])
-    ]
-    words = [cell for cell in above_numbers if not means_missing(cell, missing, among_numbers=True)]
-    if len(set(words)) > 1 and not any(parse_number(word) for word in words):
-        raise ValueError(
-            f"Row {number} has words such as {quoted(words[0])} above columns of numbers. If they are units, "
-            f"pass --skip-rows {number}; if they are the names, pass --header-row {number}."
-        )
 
 
 def _gather(rows: Iterator[Row], width: int) -> tuple[list[pa.ChunkedArray], np.ndarray]:

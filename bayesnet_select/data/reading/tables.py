@@ -168,5 +168,5 @@ def _as_in_training(reader: ColumnReader, encoder: InputEncoder, name: str) -> p
     if coding.kind == "category":
         return reader.text(column).levels(coding.levels)
     if coding.kind == "date":
-        return reader.text(column, getattr(coding, "notation", None) or "").dates()
+        return reader.text(column, coding.notation or "").dates()
     return reader.numbers(column)

@@ -108,7 +108,7 @@ REFUSED = {
     "footer": (CLEAN + "Source: our survey\n", "Row 7 has 1 value.*--skip-rows 7"),
     "open quote": (CLEAN.replace("New", '"New'), "Row 3 opens a quotation mark"),
     "open quote in the last column": (CLEAN.replace("01,no", '01,"no'), "Row 3 opens a quotation mark"),
-    "units": ("a,b,y\nkg,cm,\n1,2,0\n2,3,1\n3,4,1\n", "Row 2 has words.*--skip-rows 2"),
+    "units": ("a,b,y\nkg,cm,class\n1,2,p\n2,3,q\n3,4,q\n", "row 2 has 'kg'.*--skip-rows"),
     "same name twice": ("a,a,y\n1,2,0\n2,1,1\n", "More than one column is named 'a'"),
     "misspelt target": (CLEAN.replace(",y\n", ",yy\n"), "no column 'y'. Did you mean 'yy'"),
     "truncated xlsx": (workbook(data=ROWS)[:900], "damaged"),

@@ -1,5 +1,8 @@
 """Text is typed by the same rules in a DataFrame as in a file, in training and for new rows."""
 
+import json
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,8 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bayesnet_select.data.columns import read_column
+from bayesnet_select.data.encoding import InputEncoder
 from bayesnet_select.data.messages import DataWarning
-from bayesnet_select.data.reading.tables import read_training
+from bayesnet_select.data.reading.tables import open_new_rows, read_new_rows, read_training
 
 DAYS = pd.Series(pd.date_range("2001-01-01", periods=14, freq="QS"))
 
@@ -115,3 +119,42 @@ def test_a_dataframe_s_levels_keep_their_text_and_a_categorical_is_left_alone():
     texts = [" north", "NA", "", " north"]
     assert list(typed(pd.DataFrame({"a": texts}))) == texts
     assert list(typed(pd.DataFrame({"a": pd.Categorical(["a", "a", "A", "b"])}))) == ["a", "a", "A", "b"]
+
+
+def saved_encoder(X):
+    return InputEncoder.from_dict(json.loads(json.dumps(InputEncoder.fit(X).to_dict())))
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_new_dates_are_read_in_the_order_of_the_training_rows(table, tmp_path, form):
+    days = pd.DataFrame({"a": pd.to_datetime(["2024-01-02", "2024-01-31", "2024-03-04"])})
+    encoder, new = (
+        saved_encoder(table(days["a"].dt.strftime(form))),
+        days[:1]["a"].dt.strftime(form).to_frame(),
+    )
+    new.to_csv(tmp_path / "new.csv", index=False)
+    from_file = read_new_rows(open_new_rows(tmp_path / "new.csv", encoder), encoder)[0]
+    for rows in (new, from_file):
+        assert_array_equal(encoder.transform(rows), encoder.transform(days[:1]))
+    with pytest.raises(ValueError, match="order of day and month"):
+        encoder.transform(pd.DataFrame({"a": ["31/01/2024", "01/31/2024"]}))
+
+
+def test_new_numbers_are_read_with_the_decimal_mark_of_the_training_rows():
+    encoder = saved_encoder(pd.DataFrame({"a": [f"{200 * number},5" for number in range(12)]}))
+    assert encoder.transform(pd.DataFrame({"a": ["1.234"]})) == encoder.transform(pd.DataFrame({"a": [1234]}))
+
+
+def test_a_new_spelling_is_matched_only_if_it_can_be_one_level(table):
+    encoder = saved_encoder(table(spelt({"AA": 9, "Aa": 9, "other": 9})))
+    new, clean = pd.DataFrame({"a": ["OTHER", " Aa"]}), pd.DataFrame({"a": ["other", "Aa"]})
+    assert_array_equal(encoder.transform(new), encoder.transform(clean))
+    with pytest.warns(DataWarning, match="never seen in training: 'aa'"):
+        encoder.transform(pd.DataFrame({"a": ["aa"]}))
+
+
+def test_an_encoder_saved_without_a_notation_matches_levels_exactly():
+    encoder = InputEncoder.fit(pd.DataFrame({"a": ["red", "blue"]}))
+    old = replace(encoder, codings={"a": replace(encoder.codings["a"], notation=None)})
+    with pytest.warns(DataWarning, match="never seen in training: 'RED'"):
+        assert not old.transform(pd.DataFrame({"a": ["RED"]})).any()
