@@ -48,7 +48,7 @@ _PUBLIC = {
     "results.diagnostics.view": "identified",
     "results.inputs.contrasts": "contrast",
     "results.inputs.effects": "effect_curve effects",
-    "results.inputs.findings": "findings stand_ins",
+    "results.inputs.findings": "findings",
     "results.inputs.hazard_ratios": "hazard_ratios",
     "results.inputs.interactions": "interactions",
     "results.inputs.relevance": "relevance input_sets linear_probability",

@@ -1,4 +1,4 @@
-"""Right-censored times, as (row, 2): reading them, their Kaplan-Meier curve, and scores of a risk."""
+"""Right-censored times, as two columns of time and event: reading them, and scoring a risk on them."""
 
 from typing import Any, NamedTuple
 
@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from bayesnet_select.data.messages import quoted
-from bayesnet_select.data.row_data import numbers_of
+from bayesnet_select.data.row_data import numbers_of, refuse_rows
 
 _EVENT_WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 _PAIRS_AT_ONCE = 4_000_000
 
 
-def censored_times(y: Any) -> pd.DataFrame:
-    """Two columns of floats, from a table of time and event or from scikit-survival's structured array."""
+def time_and_event(y: Any) -> pd.DataFrame:
+    """Return the two columns as given, from a table or from scikit-survival's structured array."""
+    y = y.to_pandas() if hasattr(y, "to_pandas") else y
     if getattr(getattr(y, "dtype", None), "names", None):
         table = pd.DataFrame(y)
         table = table.iloc[:, ::-1] if table.dtypes.iloc[0].kind == "b" else table
@@ -25,21 +26,31 @@ def censored_times(y: Any) -> pd.DataFrame:
         raise ValueError(
             f"y must have two columns, the time and then the event (1 or 0), but it has {table.shape[1]}."
         )
-    time, event = table.iloc[:, 0], table.iloc[:, 1]
-    if time.dtype.kind in "bmM":
+    return table
+
+
+def censored_times(y: Any) -> pd.DataFrame:
+    """Return the time and the event as floats. Durations count as days."""
+    time, event = (column for _, column in time_and_event(y).items())
+    if time.dtype.kind in "bM":
         raise ValueError(
-            f"The time {quoted(time.name)} holds {time.dtype}, not numbers. Put the time before the event, "
-            "as a number of days or years."
+            f"The time {quoted(time.name)} holds {time.dtype}, not numbers or durations. Put the time before "
+            "the event, and subtract the starting date from a date."
         )
     if event.dtype.kind not in "biuf":
         event = event.astype(object).map(lambda word: _EVENT_WORDS.get(str(word).lower(), word))
+        is_word = event.notna() & pd.to_numeric(event, errors="coerce").isna()
+        wanted = "it must be 1 or 0. Compare it with the word that means an event (--event-is WORD)"
+        refuse_rows(event, is_word, "The event", wanted)
     return pd.concat([numbers_of(time, "The time"), numbers_of(event, "The event")], axis="columns")
 
 
 class KaplanMeier(NamedTuple):
-    times: np.ndarray  # from minus infinity
+    """The product-limit estimate of survival, as a step function that starts at minus infinity."""
+
+    times: np.ndarray
     survival: np.ndarray
-    variance: np.ndarray  # Greenwood's, of its logarithm
+    variance: np.ndarray  # This is Greenwood's variance of the log survival.
 
     @classmethod
     def of(cls, y: np.ndarray, weights: np.ndarray) -> "KaplanMeier":
@@ -54,7 +65,7 @@ class KaplanMeier(NamedTuple):
 
 
 def brier_losses(y: np.ndarray, risks: np.ndarray, weights: np.ndarray, horizon: float) -> np.ndarray:
-    """Squared errors at the horizon. A row whose fate is known also stands for those censored before it."""
+    """Return the squared errors at the horizon, weighted by the inverse probability of not being censored."""
     followed = KaplanMeier.of(np.column_stack([y[:, 0], 1 - y[:, 1]]), weights)
     chance = followed.survival[followed.step_at(np.minimum(y[:, 0], horizon), just_before=True)]
     happened = (y[:, 0] <= horizon) & (y[:, 1] == 1)
@@ -62,7 +73,7 @@ def brier_losses(y: np.ndarray, risks: np.ndarray, weights: np.ndarray, horizon:
 
 
 def discordance_losses(y: np.ndarray, risks: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """By row, values whose mean is 1 minus Harrell's concordance, and whose spread gives its error."""
+    """Return values by row, whose mean is 1 minus Harrell's concordance and whose spread gives its error."""
     time, event = y[:, 0], y[:, 1] == 1
     pairs, wrong = np.zeros((2, len(y)))
     for first in np.array_split(np.flatnonzero(event), event.sum() * len(y) // _PAIRS_AT_ONCE + 1):

@@ -1,4 +1,4 @@
-"""What is known of each row beside its inputs and its target: its exposure, and its cluster."""
+"""Checks on what is known of each row beside its inputs: its time, its exposure and its cluster."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnet_select.data.messages import counted, quoted
+from bayesnet_select.data.messages import counted, quoted, row_name
 
 
 def column_of(values: Any, argument: str, rows: int) -> pd.Series:
-    """With the user's row labels and name, if it has them."""
+    """Return an argument as a Series with one value for each row, under its own name if it has one."""
     if np.ndim(values) == 2 and np.shape(values)[1] == 1:
         values = pd.DataFrame(values).iloc[:, 0]
     if np.shape(values) != (rows,):
@@ -20,22 +20,46 @@ def column_of(values: Any, argument: str, rows: int) -> pd.Series:
 
 
 def refuse_rows(column: pd.Series, bad: Any, what: str, wanted: str) -> None:
-    """``what`` begins the sentence, before the column's name, and ``wanted`` ends it."""
+    """Raise an error on the first ``bad`` row. ``what`` begins the sentence, and ``wanted`` ends it."""
     if len(rows := np.flatnonzero(bad)):
         value, name = column.iloc[rows[0]], "" if column.name is None else f" {quoted(column.name)}"
         shown = (
             "nothing" if pd.isna(value) else f"{value:.10g}" if isinstance(value, float) else quoted(value)
         )
         more = f" (and {counted(len(rows) - 1, 'more row')} like it)" if len(rows) > 1 else ""
-        raise ValueError(f"{what}{name} holds {shown} in row {column.index[rows[0]]}{more}, but {wanted}.")
+        raise ValueError(f"{what}{name} holds {shown} in {row_name(column, rows[0])}{more}, but {wanted}.")
+
+
+def holds_durations(values: Any) -> bool:
+    """Say whether a value, or every value of a sequence, is a duration."""
+    cells = pd.Series(values).astype(object)
+    return pd.api.types.infer_dtype(cells) in ("timedelta", "timedelta64")
 
 
 def numbers_of(column: pd.Series, what: str) -> pd.Series:
-    numbers = pd.to_numeric(column.astype(object), errors="coerce").astype(float)
-    refuse_rows(
-        column, ~np.isfinite(numbers), what, "every row needs a finite number. Fill it in, or drop it"
-    )
+    """Return finite floats. Durations count as days."""
+    if holds_durations(column):
+        numbers = pd.to_timedelta(column.astype(object)) / pd.Timedelta(days=1)
+    else:  # Through text, since pandas would read a duration among numbers as its nanoseconds.
+        cells = column.astype(object).map(lambda one: str(one) if isinstance(one, np.timedelta64) else one)
+        numbers = pd.to_numeric(cells, errors="coerce").astype(float)
+    wanted = "it must be all finite numbers, or all durations. Correct it, or drop the row"
+    refuse_rows(column, ~np.isfinite(numbers), what, wanted)
     return numbers
+
+
+def check_same_units(values: Any, argument: str, fitted_on_durations: bool) -> None:
+    """Refuse to mix durations with plain numbers, whose unit is not known."""
+    if holds_durations(values) and not fitted_on_durations:
+        raise ValueError(
+            f"{argument} is a duration, but the fit has plain numbers, whose unit it cannot know. "
+            "Give numbers in that unit, or fit on durations."
+        )
+    if fitted_on_durations and not holds_durations(values):
+        raise ValueError(
+            f"{argument} has plain numbers, but the fit has durations. Give a duration, such as "
+            'pd.Timedelta("30D"), or 30d on the command line.'
+        )
 
 
 def checked_exposure(column: pd.Series) -> np.ndarray:
@@ -45,8 +69,8 @@ def checked_exposure(column: pd.Series) -> np.ndarray:
     return numbers.to_numpy()
 
 
-def cluster_labels(column: pd.Series) -> pd.Categorical:
-    """As text, in the order in which they first appear."""
+def checked_clusters(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Return each row's cluster number, and the labels as text in the order in which they first appear."""
     codes, labels = pd.factorize(_as_text(column))
     refuse_rows(
         column, codes < 0, "The cluster", "every row needs one. Give it a label of its own, or drop it"
@@ -56,11 +80,11 @@ def cluster_labels(column: pd.Series) -> pd.Categorical:
             f"All rows are in one cluster, {quoted(labels[0])}. Leave clusters out, or give the column that "
             "tells them apart."
         )
-    return pd.Categorical.from_codes(codes, labels)
+    return codes.astype(np.int64), tuple(labels)
 
 
 def cluster_codes(column: pd.Series, known: Sequence[str]) -> np.ndarray:
-    """Each row's place among the ``known`` labels; -1 for a new or missing one."""
+    """Return each row's position among the ``known`` labels, or -1 for a new or missing one."""
     return pd.Index(known, dtype=object).get_indexer(pd.Index(_as_text(column), dtype=object))
 
 

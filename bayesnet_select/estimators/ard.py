@@ -10,6 +10,7 @@ import xarray as xr
 
 from bayesnet_select.checks import check_count
 from bayesnet_select.compat.arviz import Trace, group, make_trace
+from bayesnet_select.data.training import TrainingData
 from bayesnet_select.dense.ard import (
     ard_density,
     ard_network,
@@ -18,10 +19,11 @@ from bayesnet_select.dense.ard import (
     parameter_count,
 )
 from bayesnet_select.dense.nuts import NutsSettings, run_nuts
-from bayesnet_select.estimators.base import TraceClassifier, TrainingData
+from bayesnet_select.estimators.base import TraceClassifier
 from bayesnet_select.progress import progress_bar
 from bayesnet_select.results.given_names import renamed
-from bayesnet_select.results.kinds import ArdFit
+from bayesnet_select.results.kinds import ArdFit, as_kind
+from bayesnet_select.results.prediction.extrapolation import widened
 from bayesnet_select.results.prediction.intervals import interval_of, mean_of
 
 
@@ -82,21 +84,23 @@ class ARDClassifier(TraceClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The posterior mean probability of each of ``classes_``."""
-        return mean_of(ArdFit(self._trace()).chunks(self._encode(X)))
+        return mean_of(self._ard.chunks(self._encode(X)))
 
     def predict_interval(self, X: Any, prob: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends of a credible interval for each entry of ``predict_proba``."""
-        return interval_of(ArdFit(self._trace()).chunks(self._encode(X)), prob)
+        chunks, table = self._ard.chunks, self._check_columns(X)
+        predicted = (lambda rows, _: interval_of(chunks(rows), prob)), (lambda rows, _: mean_of(chunks(rows)))
+        return widened(*predicted, self.encoder_, table, self._encode(X), "logit")
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """The scale of each column of ``X``, for ``SelectFromModel``. A group's inputs share its value."""
-        return self._by_column(ArdFit(self._trace()).table["scale"])
+        return self._by_column(self._ard.table["scale"])
 
     @property
     def model_(self) -> Any:
         """The ``pm.Model`` that was sampled, on the standardised training data."""
-        data, posterior = group(self._trace(), "constant_data"), group(self.idata_, "posterior")
+        data, posterior = group(self._fit.idata, "constant_data"), group(self.idata_, "posterior")
         if "_model" not in vars(self):
             weights = data["row_weights"].values
             self._model = ard_network(
@@ -110,21 +114,30 @@ class ARDClassifier(TraceClassifier):
             )
         return self._model
 
+    @property
+    def _ard(self) -> ArdFit:
+        return as_kind(ArdFit, self._fit)
+
     def _restore(self, idata: Trace) -> None:
-        self.scales_ = renamed(ArdFit(idata).table["scale"].reindex(list(self._record.members)), self._record)
+        self.scales_ = renamed(self._fit.table["scale"].reindex(list(self._record.members)), self._record)
 
     def _sample(self, data: TrainingData) -> Trace:
         assert data.labels is not None
         input_of = {column: index for index, columns in enumerate(data.groups.values()) for column in columns}
         column_input = np.array([input_of[column] for column in data.encoder.columns], dtype="int32")
-        weights = np.ones(len(data.y)) if data.weights is None else data.weights
+        weights = data.observed.counts
         lengths = {
             "input": len(data.groups),
             "column": len(column_input),
             "unit": self.hidden_units,
             "output": outputs_for(len(data.labels)),
         }
-        values = {"X": data.X.T, "y_data": data.y, "row_weights": weights, "column_input": column_input}
+        values = {
+            "X": data.X.T,
+            "y_data": data.observed.y,
+            "row_weights": weights,
+            "column_input": column_input,
+        }
         rng = np.random.default_rng(data.seed)
         starts = list(rng.uniform(-0.5, 0.5, (self.chains, parameter_count(lengths))))
         settings = NutsSettings(self.draws, self.tune, self.target_accept, self.max_treedepth)
@@ -138,7 +151,7 @@ class ARDClassifier(TraceClassifier):
         statistics = {name: (("chain", "draw"), found) for name, found in draws.statistics.items()}
         constants = {
             "X": (("row", "column"), data.X),
-            "y": ("row", data.y),
+            "y": ("row", data.observed.y),
             "row_weights": ("row", weights),
             "column_input": ("column", column_input),
         }

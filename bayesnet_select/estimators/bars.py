@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from bayesnet_select.checks import check_choice, check_count, check_positive
 from bayesnet_select.compat.arviz import Trace, make_trace, with_groups
+from bayesnet_select.data.training import TrainingData
 from bayesnet_select.dense.bars.best import sample_models, saved_problem
 from bayesnet_select.dense.bars.export import data_group, search_groups
 from bayesnet_select.dense.bars.fitting.network import WEIGHT_SCALE, lee_network
@@ -20,11 +21,12 @@ from bayesnet_select.dense.bars.searching.exhaustive import exhaustive_search
 from bayesnet_select.dense.bars.searching.search import Plan, random_search
 from bayesnet_select.dense.bars.trace import BEST, BEST_STATISTICS, SavedSearch
 from bayesnet_select.dense.nuts import NutsSettings
-from bayesnet_select.estimators.base import TraceClassifier, TraceEstimator, TraceRegressor, TrainingData
+from bayesnet_select.estimators.base import TraceClassifier, TraceEstimator, TraceRegressor
 from bayesnet_select.estimators.parameters import seed_from
 from bayesnet_select.estimators.selector import InputSelectorMixin
 from bayesnet_select.results.given_names import renamed
-from bayesnet_select.results.kinds import SearchFit
+from bayesnet_select.results.kinds import SearchFit, as_kind
+from bayesnet_select.results.prediction.extrapolation import widened
 from bayesnet_select.results.prediction.search import PREDICTIONS, predict_interval, predict_mean
 
 
@@ -32,7 +34,7 @@ from bayesnet_select.results.prediction.search import PREDICTIONS, predict_inter
 class BARSEstimator(InputSelectorMixin, TraceEstimator):
     """What ``BARSClassifier`` and ``BARSRegressor`` share."""
 
-    _drop_reference_level = True  # BIC would charge for a redundant column
+    _drop_reference_level = True  # BIC would charge for a redundant column.
 
     max_hidden_units: int = 6
     _: KW_ONLY
@@ -57,8 +59,13 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
         """Search the models. The weights count in BIC's sample size too."""
         self._check_parameters()
         data = self._prepare(X, y, sample_weight, exposure, clusters)
+        if data.observed.row_weights is not None and (rows := data.observed.row_weights.sum()) < 2 - 1e-9:
+            raise ValueError(
+                f"The rows count as {rows:.3g} sample(s), and BIC needs 2 or more. Weights are "
+                'counts: if they are shares, scale them to a mean of 1, or pass weight_kind="relative".'
+            )
         classes = None if data.labels is None else len(data.labels)
-        constants = data_group(data.frame, data.y, data.weights, classes)
+        constants = data_group(data.frame, data.observed.y, data.observed.row_weights, classes)
         plan = self._plan(data, constants, classes)
         if self.search == "exhaustive":
             found = exhaustive_search(plan, self.n_jobs, self.progressbar)
@@ -66,7 +73,7 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
             steps = None if self.steps == "auto" else int(self.steps)
             found = random_search(plan, self.walkers, steps, self.n_jobs, self.progressbar)
         groups = search_groups(plan, found, self.search, list(data.groups), constants)
-        self._stamp(make_trace(groups), data, target_ndim=data.y.ndim)
+        self._stamp(make_trace(groups), data, target_ndim=data.observed.y.ndim)
         self._warn_if_unsound()
         return self
 
@@ -85,7 +92,7 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
         Its variables are ``lee_network``'s, named by rank: ``model0_output_weights`` and so on. From now on,
         predictions use these draws in place of those models' best fits. The default seed is the fit's.
         """
-        saved = SavedSearch(self._trace())
+        saved = SavedSearch(self._fit.idata)
         n, chains = check_count("n", n, 1), check_count("chains", chains, 1)
         seed = self._record.seed if random_state is None else seed_from(random_state)
         count, settings = min(n, len(saved.probabilities)), NutsSettings(draws, tune, target_accept)
@@ -98,7 +105,7 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
 
     def build_model(self, rank: int = 0) -> Any:
         """Row ``rank`` of ``models_`` as a new ``pm.Model``, on the standardised training data."""
-        saved = SavedSearch(self._trace())
+        saved = SavedSearch(self._fit.idata)
         check_count("rank", rank, 0)
         if rank >= len(saved.probabilities):
             raise ValueError(
@@ -123,7 +130,7 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
         return self._model
 
     def _restore(self, idata: Trace) -> None:
-        fit = SearchFit(idata)
+        fit = as_kind(SearchFit, self._fit)
         by_units = pd.Series(fit.structures.units_posterior, name="probability").rename_axis("hidden_units")
         self.models_, self.hidden_units_probabilities_ = renamed(fit.models(), fit.record), by_units
 
@@ -137,14 +144,16 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
         if self.steps != "auto":
             check_count("steps, unless 'auto',", self.steps, 2)
 
-    def _as_counts(self, row_weights: np.ndarray, sample_weight: np.ndarray | None) -> np.ndarray:
-        counts = super()._as_counts(row_weights, sample_weight)
-        if counts.sum() < 2 - 1e-9:
-            raise ValueError(
-                f"The rows count as {counts.sum():.3g} sample(s), and BIC needs 2 or more. Weights are "
-                'counts: if they are shares, scale them to a mean of 1, or pass weight_kind="relative".'
-            )
-        return counts
+    def _interval(self, X: Any, prob: float, noise: bool, link: Any) -> tuple[np.ndarray, np.ndarray]:
+        idata, how = self._fit.idata, self.prediction
+        return widened(
+            lambda rows, _: predict_interval(idata, rows, prob, how, noise),
+            lambda rows, _: predict_mean(idata, rows, how),
+            self.encoder_,
+            self._check_columns(X),
+            self._encode(X),
+            link,
+        )
 
     def _plan(self, data: TrainingData, constants: xr.Dataset, classes: int | None) -> Plan:
         names, position = list(data.groups), {column: at for at, column in enumerate(data.encoder.columns)}
@@ -202,14 +211,14 @@ class BARSClassifier(BARSEstimator, TraceClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of ``classes_``."""
-        return predict_mean(self._trace(), self._encode(X), self.prediction)
+        return predict_mean(self._fit.idata, self._encode(X), self.prediction)
 
     def predict_interval(self, X: Any, prob: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends of a credible interval for each entry of ``predict_proba``.
 
         It covers the choice of model alone, until ``sample_best`` adds the uncertainty of the weights.
         """
-        return predict_interval(self._trace(), self._encode(X), prob, self.prediction)
+        return self._interval(X, prob, False, "logit")
 
 
 class BARSRegressor(BARSEstimator, TraceRegressor):
@@ -220,7 +229,7 @@ class BARSRegressor(BARSEstimator, TraceRegressor):
 
     def predict(self, X: Any) -> np.ndarray:
         """The expected target, in its own units."""
-        return self._shaped(predict_mean(self._trace(), self._encode(X), self.prediction))
+        return self._shaped(predict_mean(self._fit.idata, self._encode(X), self.prediction))
 
     def predict_interval(
         self, X: Any, prob: float = 0.9, kind: str = "predictive"
@@ -230,9 +239,7 @@ class BARSRegressor(BARSEstimator, TraceRegressor):
         Both cover the choice of model, and after ``sample_best`` the uncertainty of the weights.
         """
         check_choice("kind", kind, ("predictive", "credible"))
-        lower, upper = predict_interval(
-            self._trace(), self._encode(X), prob, self.prediction, kind == "predictive"
-        )
+        lower, upper = self._interval(X, prob, kind == "predictive", "identity")
         return self._shaped(lower), self._shaped(upper)
 
     def _shaped(self, values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import product
 from typing import Any, Self
@@ -18,11 +18,11 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.data.encoding import as_table
 from bayesnet_select.data.messages import counted
 from bayesnet_select.data.row_data import column_of
+from bayesnet_select.data.training import TrainingData
 from bayesnet_select.data.weights import sample_weights
-from bayesnet_select.estimators.base import TrainingData
+from bayesnet_select.estimators.base import respelled
 from bayesnet_select.estimators.bnn import BNNClassifier
 from bayesnet_select.estimators.folds import Rows, score_fold, split
-from bayesnet_select.estimators.parameters import from_json
 from bayesnet_select.network.priors import TruncatedPoisson
 from bayesnet_select.progress import progress_bar
 from bayesnet_select.results.cv import CV_GROUP, MEASURES, best_setting, cv_results, cv_table, folds_of
@@ -31,7 +31,13 @@ _OF_THE_SEARCH = ("taus", "rates", "cv", "scoring")
 
 
 @dataclass(eq=False, repr=False)
-class BNNClassifierCV(BNNClassifier):
+class _GridOptions:
+    taus: Sequence[float] = (0.5, 1.0, 2.0, 4.0)
+    rates: Sequence[float] | None = (0.1, 1.0, 10.0)
+
+
+@dataclass(eq=False, repr=False)
+class BNNClassifierCV(BNNClassifier, _GridOptions):
     """``BNNClassifier`` with the tau and the ``TruncatedPoisson`` rate that cross-validate best.
 
     Each setting is fitted on each fold with one chain, and the best is then fitted on all rows. The
@@ -57,27 +63,10 @@ class BNNClassifierCV(BNNClassifier):
         A dict as ``GridSearchCV`` has, which also holds the mean errors and log loss.
     """
 
-    taus: Sequence[float] = (0.5, 1.0, 2.0, 4.0)
-    rates: Sequence[float] | None = (0.1, 1.0, 10.0)
     _: KW_ONLY
     cv: Any = 10
     scoring: Any = None
-    hidden_units: int = 10
-    weight_scale: float | str = "auto"
-    always_include: Iterable[str | int] = ()
-    groups: Mapping[str, Iterable[str | int]] | None = None
-    sampler: str = "tuned"
-    rungs: int | str | Sequence[float] = "auto"
-    max_temperature: float | None = None
-    step_size: float | None = None
-    draws: int | str = "auto"
-    tune: int | str = "auto"
-    chains: int | str = "auto"
-    n_jobs: int | None = -1
-    random_state: Any = None
-    progressbar: bool = True
-    class_weight: Mapping[Any, float] | str | None = None
-    # Not parameters here: the search sets them, or has no use for them.
+    # These are no parameters here, since the search sets them or has no use for them.
     likelihood: str = field(default="squared", init=False)
     tau: float | str = field(default="auto", init=False)
     structure_prior: Any = field(default=None, init=False)
@@ -90,18 +79,20 @@ class BNNClassifierCV(BNNClassifier):
         data = self._prepare(X, y, sample_weight, exposure, clusters)
         table = as_table(X)
         labels = None if clusters is None else column_of(clusters, "clusters", len(table)).to_numpy()
-        rows = Rows(table, _labels(y, data), sample_weights(sample_weight, len(table)), labels)
+        assert data.labels is not None
+        rows = Rows(table, respelled(y, data.labels), sample_weights(sample_weight, len(table)), labels)
         folds = self._cross_validate(rows, data)
         best = best_setting(folds)
-        sampled = _classifier(self.get_params(deep=False), **best)._run(data)
-        sampled.idata[CV_GROUP] = folds
-        self._stamp_run(sampled._replace(data=replace(data, notes=[*data.notes, _note(folds, **best)])))
+        run, choices = _classifier(self.get_params(deep=False), **best)._plan(data)
+        run.sample(self.n_jobs, self.progressbar)
+        noted = replace(data, notes=[*data.notes, _note(folds, **best)])
+        self._adopt_run(run, noted, choices, **{CV_GROUP: folds})
         self._warn_if_unsound()
         return self
 
     def cv_table(self) -> pd.DataFrame:
         """The mean number of training and test errors in a fold: a row for each rate, columns by tau."""
-        return cv_table(folds_of(self._trace()))
+        return cv_table(folds_of(self._fit.idata))
 
     def _cross_validate(self, rows: Rows, data: TrainingData) -> xr.Dataset:
         taus = _grid("taus", self.taus)
@@ -125,12 +116,7 @@ class BNNClassifierCV(BNNClassifier):
             {"rate": np.array(rates, dtype=float), "tau": taus},
         )
 
-    def _as_fitted(self) -> BNNClassifier:
-        params = {name: from_json(value) for name, value in self._record.params.items()}
-        return _classifier(params, **best_setting(folds_of(self.idata_)))
-
     def _restore(self, idata: Trace) -> None:
-        super()._restore(idata)
         self.cv_results_ = cv_results(folds_of(idata))
         self.rate_ = best_setting(folds_of(idata))["rate"]
 
@@ -138,13 +124,6 @@ class BNNClassifierCV(BNNClassifier):
 def _classifier(params: Mapping[str, Any], tau: float, rate: float | None) -> BNNClassifier:
     shared = {name: value for name, value in params.items() if name not in _OF_THE_SEARCH}
     return BNNClassifier(tau=tau, structure_prior=None if rate is None else TruncatedPoisson(rate), **shared)
-
-
-def _labels(y: Any, data: TrainingData) -> np.ndarray:
-    """``y`` in the type of its classes: scikit-learn's scorers refuse numbers that are stored as objects."""
-    assert data.labels is not None
-    values = np.asarray(y).ravel()
-    return values.astype(data.labels.classes.dtype) if values.dtype == object else values
 
 
 def _grid(name: str, values: Any) -> list[Any]:

@@ -24,7 +24,7 @@ class Rows(NamedTuple):
     clusters: np.ndarray | None = None
 
     def take(self, positions: np.ndarray) -> "Rows":
-        """Those at ``positions``, without any of weight 0."""
+        """Return the rows at ``positions``, without any of weight 0."""
         if self.weights is not None:
             positions = positions[self.weights[positions] > 0]
         X = self.X.iloc[positions] if isinstance(self.X, pd.DataFrame) else self.X[positions]
@@ -32,7 +32,7 @@ class Rows(NamedTuple):
 
 
 def split(cv: Any, rows: Rows, seed: int) -> list[Split]:
-    """The training and test positions of each fold. A number of folds is stratified and shuffled."""
+    """Return the training and test positions of each fold. A number of folds is stratified and shuffled."""
     everything = np.arange(len(rows.y))
     if (hasattr(cv, "split") or np.iterable(cv)) and not isinstance(cv, str):
         groups = {} if rows.clusters is None else {"groups": pd.factorize(rows.clusters)[0]}
@@ -82,9 +82,10 @@ def score_fold(candidate: BNNClassifier, rows: Rows, fold: Split, scorer: Any) -
     with warnings.catch_warnings():
         # A rare level is bound to be missing from some fold. The final fit warns of the whole table.
         warnings.simplefilter("ignore", DataWarning)
-        candidate._stamp_run(
-            candidate._run(candidate._prepare(*train[:3], clusters=train.clusters), trial=True)
-        )
+        # As a categorical, the target keeps the classes that the whole table gave it.
+        data = candidate._prepare(train.X, pd.Categorical(train.y), train.weights, clusters=train.clusters)
+        run, choices = candidate._plan(data)
+        candidate._adopt_run(run.sample_first(), data, choices)
         weighting = {} if test.weights is None else {"sample_weight": test.weights}
         score = scorer(candidate, test.X, test.y, **weighting)
         fitted, probabilities = candidate.predict(train.X), candidate.predict_proba(test.X)

@@ -1,5 +1,6 @@
 """An estimator's parameters as JSON, and back. No code is stored."""
 
+import datetime
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Unsaved:
 
 def to_json(value: Any) -> Any:
     """Plain JSON values stay as they are; any other becomes an object whose one key is its type."""
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return {"duration": str(pd.Timedelta(value))}
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
@@ -54,11 +58,13 @@ def from_json(saved: Any) -> Any:
         return prior_from_dict(from_json(content))
     if kind == "dict":
         return dict(from_json(content))
-    return {"float": float, "tuple": tuple, "unsaved": Unsaved}[kind](from_json(content))
+    return {"float": float, "tuple": tuple, "duration": pd.Timedelta, "unsaved": Unsaved}[kind](
+        from_json(content)
+    )
 
 
 def shown(value: Any) -> str:
-    """A parameter as a reader would type it, with no memory address."""
+    """Return a parameter as a reader would type it, with no memory address."""
     text = repr(value)
     return _name_of(value) if " at 0x" in text else text
 
@@ -68,7 +74,7 @@ def _name_of(value: Any) -> str:
 
 
 def seed_from(random_state: Any) -> int:
-    """One integer that fixes a whole run. A generator is advanced; None takes fresh entropy."""
+    """Return one integer that fixes a whole run. A generator is advanced, and None takes fresh entropy."""
     if random_state is None:
         random_state = np.random.default_rng()
     if isinstance(random_state, np.random.RandomState | np.random.Generator):

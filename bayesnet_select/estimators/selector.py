@@ -11,7 +11,6 @@ from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.given_names import renamed
 from bayesnet_select.results.inputs.findings import LEVEL, findings
 from bayesnet_select.results.inputs.selection import select_inputs
-from bayesnet_select.results.kinds import as_fit
 
 
 class InputSelectorMixin(SelectorMixin):
@@ -22,16 +21,16 @@ class InputSelectorMixin(SelectorMixin):
     @property
     def inclusion_probabilities_(self) -> pd.Series:
         """The inclusion of each input, or user group, in table order. An input that was left out has 0."""
-        return renamed(self._inclusion(as_fit(self._trace())), self._record)
+        return renamed(self._inclusion(self._fit), self._record)
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """The inclusion of each column of ``X``. The inputs of a group share its value."""
-        return self._by_column(self._inclusion(as_fit(self._trace())))
+        return self._by_column(self._inclusion(self._fit))
 
     def findings(self, level: float = LEVEL) -> pd.DataFrame:
         """Sets of correlated ``inputs``, surest first, with the ``probability`` that at least one is in."""
-        return findings(self._trace(), level)
+        return renamed(findings(self._fit, level), self._record)
 
     def select(self, fdr: float | None = None) -> list[Any]:
         """The inputs above one half, and the leading input of each finding that has none.
@@ -60,7 +59,7 @@ class InputSelectorMixin(SelectorMixin):
         return fit.table["inclusion"].reindex(names, fill_value=0.0)
 
     def _selected(self, fdr: float | None = None) -> list[str]:
-        fit, fdr = as_fit(self._trace()), self.fdr if fdr is None else fdr
+        fit, fdr = self._fit, self.fdr if fdr is None else fdr
         return select_inputs(self._inclusion(fit), fdr, findings(fit)["inputs"] if fdr is None else ())
 
     def _get_support_mask(self) -> np.ndarray:

@@ -1,8 +1,8 @@
-"""A file for each kind of outcome, with all that Python knows about it."""
+"""The families of outcomes, one to a file, and the registry from which every list of them comes."""
 
-from typing import Any
+from typing import Any, TypeVar
 
-from bayesnet_select.families.base import Family
+from bayesnet_select.families.base import Family, Task
 from bayesnet_select.families.categorical import Categorical
 from bayesnet_select.families.gamma import Gamma
 from bayesnet_select.families.gaussian import Gaussian
@@ -13,11 +13,30 @@ from bayesnet_select.families.squared import Squared
 from bayesnet_select.families.student import Student
 from bayesnet_select.families.survival import Survival
 
-_KINDS = (Squared, Categorical, Ordinal, Gaussian, Student, Gamma, Poisson, NegativeBinomial, Survival)
-FAMILIES: dict[Any, Family] = {kind.name: kind() for kind in _KINDS}
+Kind = TypeVar("Kind", bound=type[Family])
+
+# The first family of each task is its default, which "auto" keeps unless another does better.
+_BUILT_IN = (Categorical, Squared, Ordinal, Gaussian, Student, Gamma, Poisson, NegativeBinomial, Survival)
+FAMILIES: dict[Any, Family] = {kind.name: kind() for kind in _BUILT_IN}
+
+
+def register(kind: Kind) -> Kind:
+    """Offer a subclass of ``Family`` to the estimators, to "auto" and to the command line."""
+    if kind.name is None or kind.name == "auto" or kind.name in FAMILIES:
+        raise ValueError(f"A family needs a name of its own, and {kind.name!r} is taken. Choose another.")
+    FAMILIES[kind.name] = kind()
+    return kind
+
+
+def families_for(task: Task) -> list[Family]:
+    """The registered families for one kind of target, with the default first."""
+    return [family for family in FAMILIES.values() if family.task == task]
 
 
 def family_named(name: str, **fields: Any) -> Family:
     if name not in FAMILIES:
-        raise ValueError(f"This release has no likelihood {name!r}. Upgrade, or use one of {list(FAMILIES)}.")
+        raise ValueError(
+            f"There is no likelihood {name!r}. Upgrade, or import the module that registers it, "
+            f"or use one of {list(FAMILIES)}."
+        )
     return type(FAMILIES[name])(**fields)

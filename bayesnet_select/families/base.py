@@ -1,79 +1,114 @@
-"""What a family tells the rest of the package."""
+"""What a family tells the rest of the package. No other code knows one family from another."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pymc as pm
 
-HEADROOM = 2  # under a log link, a draw's mean is at most this many times the largest training value
+from bayesnet_select.data.observed import Observed
+from bayesnet_select.families.links import IDENTITY, Link
 
-Parameters = Mapping[str, Any]  # by name: PyMC variables, or arrays with the draw first
-Priors = tuple[Parameters, tuple[float, ...]]
+HEADROOM = 2  # Under a log link, a draw's mean is at most this many times the largest training value.
+
+Task = Literal["classification", "regression", "survival"]
+Parameters = Mapping[str, Any]  # By name, these are PyMC variables, or arrays whose first axis is the draw.
 
 
 @dataclass(frozen=True)
 class Family:
     """A kind of outcome. This class itself stands for a likelihood that the user wrote in PyMC.
 
-    A subclass's fields are what it takes from the target, such as a base rate, and travel in the trace.
-    ``outputs`` are the network's, as (row, draw, output), with any cluster's effects and log exposure added.
-    Beside them, ``y`` is a class number for each row, or else (row, column).
+    A subclass's fields hold what it takes from the target, such as a base rate, and are saved with a fit.
+
+    An argument named ``outputs`` holds the network's outputs as (row, draw, output), with any cluster effects
+    and log exposure added. Beside it, ``y`` is a class number for each row, or else (row, column).
     """
 
     name: ClassVar[str | None] = None
-    kernel: ClassVar[str] = "external"  # its module in ``kernel.likelihoods``
-    sampled: ClassVar[tuple[str, ...]] = ()  # parameters that the kernel draws, in the trace as {term}_{name}
-    given: ClassVar[tuple[str, ...]] = ()  # those that are a number or a variable of the model
-    y_columns: ClassVar[int] = 1
-    has_classes: ClassVar[bool] = False
-    has_counts: ClassVar[bool] = False  # so it takes an exposure
-    has_outliers: ClassVar[bool] = False  # which it expects, and a report names
-    predicts_chance: ClassVar[bool] = False
-    has_log_link: ClassVar[bool] = False  # of its mean, so effects are told as ratios
-    squashes: ClassVar[bool] = False  # ``mean`` is a sigmoid or a softmax, which the kernel does faster
+    task: ClassVar[Task | None] = None
+    link: ClassVar[Link] = IDENTITY
+    # These name the network's outputs. The link, an exposure and the ceiling act on the first alone.
+    outputs: ClassVar[tuple[str, ...]] = ("level",)
+    # The row function is in this module of kernel.likelihoods, or in this module if the name has a dot.
+    kernel: ClassVar[str] = "external"
+    sampled: ClassVar[tuple[str, ...]] = ()  # The kernel draws these parameters, named {term}_{parameter}.
+    given: ClassVar[tuple[str, ...]] = ()  # The user gives these, each as a number or a variable.
+    is_potential: ClassVar[bool] = False  # True if no PyMC distribution has this density.
 
-    shape_words: ClassVar[str] = "network's output"
-    accuracy_words: ClassVar[str] = ""  # of the ``score`` and ``baseline`` of its last loss
+    y_columns: ClassVar[int] = 1
+    has_counts: ClassVar[bool] = False  # True if the target is a count, and so can have an exposure.
+    has_grades: ClassVar[bool] = False  # True if the classes have an order.
+    has_outliers: ClassVar[bool] = (
+        False  # True if the noise is heavy-tailed, so a report lists outlying rows.
+    )
+    handicap: ClassVar[float] = 0.0  # "auto" takes this off its log-likelihood, to pay for its parameters.
+    horizon = 0.0  # For survival, this is the time by which ``mean`` gives the risk.
+
+    shape_words: ClassVar[str] = "network's output"  # As in "the chance that the ... is exactly linear".
+    accuracy_words: ClassVar[str] = ""  # This follows "the model", and quotes the last of ``losses``.
+    reason_words: ClassVar[str] = "it fits best"  # This says why "auto" chose the family.
     advice_if_unsettled: ClassVar[tuple[str, ...]] = ()
     advice_if_flat: ClassVar[str] = (
         "The signal may be spread thinly. Group the inputs that belong together, or add rows."
     )
 
+    @property
+    def has_classes(self) -> bool:
+        return self.task == "classification"
+
+    @property
+    def title(self) -> str:
+        """How a sentence names it."""
+        return f"the {self.name} likelihood".replace("_", " ")
+
     # The target.
 
-    def faults(self, y: np.ndarray) -> tuple[np.ndarray, str] | None:
-        """Of finite floats, which it cannot take; and in words, what it needs."""
+    def invalid_targets(self, y: np.ndarray) -> tuple[np.ndarray, str] | None:
+        """Return a mask of the targets that are out of range and a phrase for the valid range, or None."""
         return None
 
-    def checked(self, y: np.ndarray, outputs: int) -> np.ndarray:
-        """``y`` as a network with so many outputs takes it."""
-        if outputs != 1:
+    def suits(self, observed: Observed) -> bool:
+        """Say whether "auto" should consider this family for these rows."""
+        invalid = self.invalid_targets(observed.y)
+        return (self.has_counts or observed.exposure is None) and not (invalid and invalid[0].any())
+
+    def special_case(self, y: np.ndarray) -> tuple[Family, str] | None:
+        """Return a simpler family that is the same model for this target, and the reason, if there is one."""
+        return None
+
+    def output_count(self, classes: int) -> int:
+        """Return the number of outputs that the network needs. ``classes`` is 0 unless it is a classifier."""
+        return len(self.outputs)
+
+    def typed_target(self, y: np.ndarray, outputs: int) -> np.ndarray:
+        """Return valid floats in the distribution's dtype, or refuse a network with the wrong outputs."""
+        if outputs != len(self.outputs):
             raise ValueError(
-                f"{self.name}_likelihood takes a network with outputs=1. For more, use a PyMC distribution."
+                f"{self.name}_likelihood takes a network with outputs={len(self.outputs)}. "
+                "For another number, use a PyMC distribution."
             )
         return y
 
-    def outputs_for(self, classes: int) -> int:
-        return 1
-
-    def suited_to(self, y: np.ndarray, weights: np.ndarray, exposure: np.ndarray) -> Self:
-        """With the fields that are not yet set taken from the target."""
+    def suited_to(self, observed: Observed) -> Self:
+        """Return a copy whose unset fields are taken from the training rows."""
         return self
 
-    def scaling(self, y: np.ndarray, weights: np.ndarray | None) -> tuple[float, float] | None:
-        """The mean and the scale by which an estimator standardises the target, if it does."""
-        return None
+    def scaling(self, y: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
+        """Return the centre and the scale by which an estimator standardises the target."""
+        return 0.0, 1.0
 
     def targets(self, y: np.ndarray, outputs: int, exposure: np.ndarray) -> np.ndarray:
-        """The lines of the kernel's y, as (line, row)."""
+        """Return what the row function reads as ``table.y``, with the rows along the last axis."""
         return y[None]
 
     # The PyMC model.
 
     def add_to(self, name: str, net: Any, y: Any, row_weights: Any, **more: Any) -> Any:
-        """``more`` holds the ``given`` parameters, and the keywords of the family's term."""
+        """Add this family's term to a model. ``more`` has the ``given`` parameters, exposure and clusters."""
         if not hasattr(net, "add_likelihood"):
             raise TypeError(
                 f"The second argument must be the SparseNetwork itself, not {type(net).__name__}."
@@ -81,83 +116,107 @@ class Family:
         return net.add_likelihood(self, name, y, row_weights, more)
 
     def starts(self) -> dict[str, np.ndarray]:
-        """Where a chain starts each of ``sampled``, which also gives their shapes. All are positive."""
+        """Return where a chain starts each ``sampled`` parameter, which also gives its shape."""
         return {name: np.ones(()) for name in self.sampled}
 
-    def priors(self, name: str, y: np.ndarray, weights: np.ndarray) -> Priors:
-        """Add the ``sampled`` variables to the model. Also gives the constants that the kernel needs."""
-        return {}, ()
+    def constants(self, observed: Observed) -> tuple[float, ...]:
+        """Return the constants of the priors, which the row function finds after the parameters."""
+        return ()
 
-    def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]] | None:
-        """The PyMC distribution of y and its arguments; None if the term has to be a Potential."""
-        return None
+    def priors(self, term: str, constants: Sequence[float]) -> Parameters:
+        """Add the ``sampled`` parameters to the PyMC model. Each must be positive."""
+        return {}
+
+    def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
+        """Return the PyMC distribution of y, and its arguments."""
+        raise NotImplementedError
 
     def log_rows(self, output: Any, y: Any, parameters: Parameters) -> Any:
-        """Each row's term, as a tensor."""
-        kind, arguments = self.distribution(output, parameters) or (None, {})
-        return pm.logp(kind.dist(**arguments), y, warn_rvs=False)  # type: ignore[union-attr]
+        """Return each row's term in the model's log density, as a tensor."""
+        kind, arguments = self.distribution(output, parameters)
+        return pm.logp(kind.dist(**arguments), y, warn_rvs=False)
+
+    def is_observed(self, weights: Any) -> bool:
+        """Say whether the term is an observed variable. PyMC cannot weight one, so that takes a Potential."""
+        return weights is None and not self.is_potential
 
     def observe(
         self, name: str, output: Any, y: Any, weights: Any, parameters: Parameters, **shape: Any
     ) -> Any:
-        """An observed variable; or a Potential, since PyMC cannot weight one."""
-        if weights is None and (found := self.distribution(output, parameters)):
-            return found[0](name, **found[1], observed=y, **shape)
+        if self.is_observed(weights):
+            kind, arguments = self.distribution(output, parameters)
+            return kind(name, **arguments, observed=y, **shape)
         by_row = self.log_rows(output, y, parameters)
         return pm.Potential(name, (by_row if weights is None else by_row * weights).sum())
 
     # Predictions and scores.
 
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
-        """(row, draw, ...): the expected y, or the probability of each class."""
-        return outputs
+        """Return the expected y, or the probability of each class, as (row, draw, column)."""
+        return self.link.inverse(outputs)
 
-    def ceiling(self, y: np.ndarray, exposure: np.ndarray) -> float | None:
-        """The highest output that is predicted, where a few stray draws would otherwise swamp a mean."""
+    def ceiling(self, observed: Observed) -> float | None:
+        """Return the highest output that is predicted, if a few stray draws could otherwise swamp a mean."""
         return None
 
+    def risk(self, outputs: np.ndarray, times: Any, parameters: Parameters) -> np.ndarray:
+        """For survival, return the chance of an event by each time, as (row, draw, time)."""
+        raise NotImplementedError
+
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
-        """(row, draw)."""
+        """Return the log predictive density of y, as (row, draw)."""
         raise NotImplementedError
 
     def log_term(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
-        """(row, draw), as ``log_rows`` has it."""
+        """Return ``log_rows`` as (row, draw). It differs from the density only for a pseudo-likelihood."""
         return self.log_density(outputs, y, parameters)
 
     def predictive(self, outputs: np.ndarray, levels: np.ndarray, parameters: Parameters) -> np.ndarray:
-        """(row, draw): a new y. ``levels`` are uniform by draw, and the same call gives the same result."""
+        """Return a new y as (row, draw), from one uniform level for each draw. The result must repeat."""
         raise NotImplementedError
 
-    def noise_variance(self, means: np.ndarray, parameters: Parameters) -> np.ndarray:
-        """Of a number around its ``means`` (row, draw)."""
+    def noise_variance(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
+        """Return the variance of a numeric y, in a shape that broadcasts to (row, draw)."""
         raise NotImplementedError
 
     def corrections(self, residuals: np.ndarray, weights: np.ndarray) -> dict[str, float]:
-        """Further parameters of ``mean``, from the training rows. Asked only if it ``has_outliers``."""
+        """Return further parameters of ``mean``, from the training rows, if it ``has_outliers``."""
         return {}
 
     def losses(
         self, y: np.ndarray, predictions: np.ndarray, plain: np.ndarray, shares: np.ndarray
     ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """By name, each row's loss under the predictions, and under ``plain`` ones, which use no input."""
+        """Return, by name, each row's loss under the predictions and under ``plain`` ones with no input."""
         return {"absolute_error": (np.abs(y - predictions)[:, 0], np.abs(y - plain)[:, 0])}
+
+    def matched_given(self, probabilities: np.ndarray, observed: Observed) -> dict[str, float]:
+        """Return automatic values for the ``given`` parameters, from a pilot run's class probabilities."""
+        return {}
+
+    def needed_temperature(self, given: Mapping[str, float]) -> float | None:
+        """Return the top of a ladder, if these parameters make the posterior too sharp to sample without."""
+        return None
 
     # Words.
 
     def shown(self, parameters: Parameters) -> dict[str, np.ndarray]:
-        """The scalars that a reader should see, under the reader's names."""
+        """Return the scalar parameters that a reader should see, under the reader's names."""
         return {}
 
-    def output_names(self, names: Sequence[str]) -> list[str]:
-        """From the classes, or the target's columns."""
+    def prediction_names(self, names: Sequence[str]) -> list[str]:
+        """Name the columns of ``mean``, given the names of the classes or of the target's columns."""
         return list(names)
 
 
 class Amount(Family):
-    """A number."""
+    """A family for one number."""
 
+    task: ClassVar[Task] = "regression"
     shape_words = "response"
     accuracy_words = "is off by about {score}. With no input it would be off by {baseline}."
+
+    def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
+        return self.link.inverse(outputs[..., :1])
 
 
 def weighted_quantiles(values: np.ndarray, levels: Any, weights: np.ndarray | None) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Classes, with the outputs as logits."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from scipy import special
 
-from bayesnet_select.families.base import Family, Parameters
+from bayesnet_select.families.base import Family, Parameters, Task
+from bayesnet_select.families.links import LOGIT
 
 
 def categorical_likelihood(
@@ -22,14 +22,15 @@ def categorical_likelihood(
 
 class Categorical(Family):
     name = kernel = "categorical"
-    has_classes = predicts_chance = squashes = True
+    task: ClassVar[Task] = "classification"
+    link = LOGIT
     shape_words = "boundary between the classes"
     accuracy_words = (
         "is wrong about {score:.1%} of the time. "
         "Always naming the commonest class would be wrong {baseline:.1%} of the time."
     )
 
-    def checked(self, y: np.ndarray, outputs: int) -> np.ndarray:
+    def typed_target(self, y: np.ndarray, outputs: int) -> np.ndarray:
         classes = max(outputs, 2)
         if len(strange := y[~np.isin(y, np.arange(classes))]):
             raise ValueError(
@@ -38,13 +39,13 @@ class Categorical(Family):
             )
         return y.astype(np.int64)
 
-    def outputs_for(self, classes: int) -> int:
+    def output_count(self, classes: int) -> int:
         return classes if classes > 2 else 1
 
     def targets(self, y: np.ndarray, outputs: int, exposure: np.ndarray) -> np.ndarray:
         return y[None] if outputs == 1 else y == np.arange(outputs)[:, None]
 
-    def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]] | None:
+    def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
         return pm.Bernoulli if output.ndim == 1 else pm.Categorical, {"logit_p": output}
 
     def log_rows(self, output: Any, y: Any, parameters: Parameters) -> Any:
@@ -52,11 +53,6 @@ class Categorical(Family):
             return y * output - pt.softplus(output)
         chosen = pt.eq(pt.arange(output.shape[1])[:, None], y[None, :])
         return (chosen * pt.special.log_softmax(output.T, axis=0)).sum(axis=0)
-
-    def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
-        if outputs.shape[-1] == 1:
-            return with_both_classes(special.expit(outputs))
-        return special.softmax(outputs, axis=-1)
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         return np.log(np.maximum(self.mean(outputs, parameters)[np.arange(len(y)), :, y], 1e-12))
@@ -68,10 +64,3 @@ class Categorical(Family):
         self, y: np.ndarray, predictions: np.ndarray, plain: np.ndarray, shares: np.ndarray
     ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         return {"error_rate": (predictions.argmax(axis=1) != y, plain.argmax(axis=1) != y)}
-
-
-def with_both_classes(probabilities: np.ndarray) -> np.ndarray:
-    """(..., class), where one output serves two classes."""
-    if probabilities.shape[-1] > 1:
-        return probabilities
-    return np.concatenate([1 - probabilities, probabilities], axis=-1)

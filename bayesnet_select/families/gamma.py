@@ -1,14 +1,19 @@
 """A cost or a price: positive, with a spread that grows with its mean."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from scipy import special
 
-from bayesnet_select.families.base import HEADROOM, Amount, Parameters, Priors
+from bayesnet_select.data.observed import Observed
+from bayesnet_select.families.base import HEADROOM, Amount, Parameters
+from bayesnet_select.families.links import LOG
+from bayesnet_select.families.poisson import is_count
 
-SHAPE_PRIOR = 1.0, 0.01  # a gamma's shape and rate; as for Gaussian noise, with 1 / shape for the variance
+# These are a gamma prior's shape and rate. It is Gaussian noise's prior, with 1 / shape for the variance.
+SHAPE_PRIOR = 1.0, 0.01
 
 
 def gamma_likelihood(
@@ -24,11 +29,16 @@ def gamma_likelihood(
 class Gamma(Amount):
     name = kernel = "gamma"
     sampled = ("shape",)
-    has_log_link = True
+    link = LOG
+    handicap = 3
     shape_words = "logarithm of the mean"
+    reason_words = "the target is positive, and its spread grows with its mean"
 
-    def faults(self, y: np.ndarray) -> tuple[np.ndarray, str]:
+    def invalid_targets(self, y: np.ndarray) -> tuple[np.ndarray, str]:
         return y <= 0, 'the gamma likelihood needs values above 0. Correct it, or use likelihood="student"'
+
+    def suits(self, observed: Observed) -> bool:
+        return super().suits(observed) and not is_count(observed)
 
     def scaling(self, y: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
         return 0.0, float(np.average(y, weights=weights))
@@ -36,17 +46,17 @@ class Gamma(Amount):
     def targets(self, y: np.ndarray, outputs: int, exposure: np.ndarray) -> np.ndarray:
         return np.stack([y, np.log(y)])
 
-    def priors(self, name: str, y: np.ndarray, weights: np.ndarray) -> Priors:
-        return {"shape": pm.Gamma(f"{name}_shape", *SHAPE_PRIOR)}, SHAPE_PRIOR
+    def constants(self, observed: Observed) -> tuple[float, ...]:
+        return SHAPE_PRIOR
+
+    def priors(self, term: str, constants: Sequence[float]) -> Parameters:
+        return {"shape": pm.Gamma(f"{term}_shape", *constants)}
 
     def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
         return pm.Gamma, {"alpha": parameters["shape"], "beta": parameters["shape"] * pm.math.exp(-output)}
 
-    def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
-        return np.exp(outputs)
-
-    def ceiling(self, y: np.ndarray, exposure: np.ndarray) -> float:
-        return float(np.log(HEADROOM * y.max()))
+    def ceiling(self, observed: Observed) -> float:
+        return float(np.log(HEADROOM * observed.y.max()))
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         shape, log_ratio = parameters["shape"], np.log(y) - outputs[..., 0]
@@ -57,8 +67,8 @@ class Gamma(Amount):
             np.exp(outputs[..., 0]) * special.gammaincinv(parameters["shape"], levels) / parameters["shape"]
         )
 
-    def noise_variance(self, means: np.ndarray, parameters: Parameters) -> np.ndarray:
-        return means**2 / parameters["shape"]
+    def noise_variance(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
+        return np.exp(2 * outputs[..., 0]) / parameters["shape"]
 
     def shown(self, parameters: Parameters) -> dict[str, np.ndarray]:
         return {"noise over the mean": parameters["shape"] ** -0.5}

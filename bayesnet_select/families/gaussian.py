@@ -1,14 +1,16 @@
 """A number, with Normal noise of unknown variance."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from scipy.special import ndtri
 
-from bayesnet_select.families.base import Amount, Parameters, Priors
+from bayesnet_select.data.observed import Observed
+from bayesnet_select.families.base import Amount, Parameters
 
-# The inverse-gamma prior on the noise variance; its scale is this share of the variance of y.
+# The noise variance has an inverse-gamma prior of this shape, whose scale is this share of y's variance.
 NOISE_SHAPE, NOISE_SHARE = 1.0, 0.01
 
 
@@ -27,17 +29,22 @@ def gaussian_likelihood(
 class Gaussian(Amount):
     name = kernel = "gaussian"
     sampled = ("variance",)
+    reason_words = "the noise is close to Normal"
 
     def scaling(self, y: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
-        unit = 2.0 ** (np.frexp(np.abs(y).max())[1] - 1)  # exact, and keeps the squares within range
+        # Dividing by a power of two is exact, and keeps the squares from overflowing.
+        unit = 2.0 ** (np.frexp(np.abs(y).max())[1] - 1)
         mean = np.average(y / unit, weights=weights)
         spread = np.sqrt(np.average((y / unit - mean) ** 2, weights=weights))
         return float(unit * mean), float(unit * spread) or 1.0
 
-    def priors(self, name: str, y: np.ndarray, weights: np.ndarray) -> Priors:
-        spread = float(np.cov(y, aweights=weights, ddof=0)) if weights.any() else 0.0
-        constants = NOISE_SHAPE, NOISE_SHARE * (spread or 1.0)
-        return {"variance": pm.InverseGamma(f"{name}_variance", *constants)}, constants
+    def constants(self, observed: Observed) -> tuple[float, ...]:
+        weights = observed.counts
+        variance = float(np.cov(observed.y, aweights=weights, ddof=0)) if weights.any() else 0.0
+        return NOISE_SHAPE, NOISE_SHARE * (variance or 1.0)
+
+    def priors(self, term: str, constants: Sequence[float]) -> Parameters:
+        return {"variance": pm.InverseGamma(f"{term}_variance", *constants)}
 
     def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
         return pm.Normal, {"mu": output, "sigma": pm.math.sqrt(parameters["variance"])}
@@ -49,7 +56,7 @@ class Gaussian(Amount):
     def predictive(self, outputs: np.ndarray, levels: np.ndarray, parameters: Parameters) -> np.ndarray:
         return outputs[..., 0] + np.sqrt(parameters["variance"]) * ndtri(levels)
 
-    def noise_variance(self, means: np.ndarray, parameters: Parameters) -> np.ndarray:
+    def noise_variance(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return parameters["variance"]
 
     def shown(self, parameters: Parameters) -> dict[str, np.ndarray]:

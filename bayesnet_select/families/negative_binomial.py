@@ -1,15 +1,18 @@
 """Counts that vary more than Poisson's, as most real ones do."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from scipy import special
 
-from bayesnet_select.families.base import Parameters, Priors
+from bayesnet_select.data.observed import Observed
+from bayesnet_select.families.base import Parameters
 from bayesnet_select.families.poisson import Poisson
 
-ALPHA_PRIOR = 1.0, 1.0  # an inverse gamma's shape and scale: 1 / alpha is exponential, and Poisson is near
+# These are an inverse gamma's shape and scale, so 1 / alpha is exponential and the Poisson limit is likely.
+ALPHA_PRIOR = 1.0, 1.0
 
 
 def negative_binomial_likelihood(
@@ -31,27 +34,33 @@ def negative_binomial_likelihood(
 class NegativeBinomial(Poisson):
     name = kernel = "negative_binomial"
     sampled = ("alpha",)
+    handicap = 0
+    reason_words = "the target is a count, with a variance above its mean"
     advice_if_unsettled = ()
 
-    def priors(self, name: str, y: np.ndarray, weights: np.ndarray) -> Priors:
-        return {"alpha": pm.InverseGamma(f"{name}_alpha", *ALPHA_PRIOR)}, ALPHA_PRIOR
+    def constants(self, observed: Observed) -> tuple[float, ...]:
+        return ALPHA_PRIOR
+
+    def priors(self, term: str, constants: Sequence[float]) -> Parameters:
+        return {"alpha": pm.InverseGamma(f"{term}_alpha", *constants)}
 
     def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
-        return pm.NegativeBinomial, super().distribution(output, parameters)[1] | {
-            "alpha": parameters["alpha"]
-        }
+        _, mean = super().distribution(output, parameters)
+        return pm.NegativeBinomial, mean | {"alpha": parameters["alpha"]}
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         alpha = parameters["alpha"]
         log_odds = np.log(self.rate / alpha) + outputs[..., 0]
-        ways = special.gammaln(y + alpha) - special.gammaln(alpha) - special.gammaln(y + 1)
+        # A difference of log gammas would cancel near the Poisson limit, and the log beta does not.
+        ways = -special.betaln(y + 1, alpha) - np.log(y + alpha)
         return ways + y * log_odds - (y + alpha) * np.logaddexp(0, log_odds)
 
     def predictive(self, outputs: np.ndarray, levels: np.ndarray, parameters: Parameters) -> np.ndarray:
         factor = special.gammaincinv(parameters["alpha"], levels) / parameters["alpha"]
         return super().predictive(outputs + np.log(factor.clip(1e-300))[:, None], levels, parameters)
 
-    def noise_variance(self, means: np.ndarray, parameters: Parameters) -> np.ndarray:
+    def noise_variance(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
+        means = self.mean(outputs, parameters)[..., 0]
         return means + means**2 / parameters["alpha"]
 
     def shown(self, parameters: Parameters) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Grades in an order, by proportional odds: one output, cut at learned points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,10 +10,12 @@ import pytensor.tensor as pt
 from scipy import special
 
 from bayesnet_select.data.limits import MAX_CLASSES
-from bayesnet_select.families.base import Family, Parameters, Priors
+from bayesnet_select.data.observed import Observed
+from bayesnet_select.families.base import Family, Parameters
 from bayesnet_select.families.categorical import Categorical
+from bayesnet_select.families.links import CUMULATIVE_LOGIT
 
-SPAN = 8.0  # the prior mean of a gap, times the number of cutpoints
+SPAN = 8.0  # The prior mean of a gap between cutpoints is this, over the number of cutpoints.
 
 
 def ordinal_likelihood(
@@ -29,30 +32,37 @@ def ordinal_likelihood(
 @dataclass(frozen=True)
 class Ordinal(Categorical):
     grades: int = 0
-    anchor: int = 0  # the cutpoint that is 0
+    anchor: int = 0  # This is the number of the cutpoint that is fixed at 0.
 
     name = kernel = "ordinal"
     sampled = ("gaps",)
-    squashes = False
+    link = CUMULATIVE_LOGIT
+    has_grades = True
     shape_words = "score behind the grades"
     accuracy_words = "is off by {score} grades on average. With no input it would be off by {baseline}."
 
-    def faults(self, y: np.ndarray) -> tuple[np.ndarray, str]:
+    def invalid_targets(self, y: np.ndarray) -> tuple[np.ndarray, str]:
         grades = self.grades or MAX_CLASSES
-        return ~np.isin(
-            y, np.arange(grades)
-        ), f"grades are numbered from 0 to at most {grades - 1}. Renumber them"
+        valid = f"grades are numbered from 0 to at most {grades - 1}. Renumber them"
+        return ~np.isin(y, np.arange(grades)), valid
 
-    def checked(self, y: np.ndarray, outputs: int) -> np.ndarray:
-        return Family.checked(self, y, outputs).astype(np.int64)
+    def suits(self, observed: Observed) -> bool:
+        """Only the user can say that the classes have an order."""
+        return False
 
-    def outputs_for(self, classes: int) -> int:
+    def special_case(self, y: np.ndarray) -> tuple[Family, str] | None:
+        return (Categorical(), "with two grades, that is the ordinal model") if y.max() == 1 else None
+
+    def typed_target(self, y: np.ndarray, outputs: int) -> np.ndarray:
+        return Family.typed_target(self, y, outputs).astype(np.int64)
+
+    def output_count(self, classes: int) -> int:
         return 1
 
-    def suited_to(self, y: np.ndarray, weights: np.ndarray, exposure: np.ndarray) -> Self:
+    def suited_to(self, observed: Observed) -> Self:
         if self.grades:
             return self
-        below = np.bincount(y, weights).cumsum()
+        below = np.bincount(observed.y, observed.counts).cumsum()
         if len(below) < 3:
             raise ValueError("ordinal_likelihood needs three grades or more. Use categorical_likelihood.")
         return replace(self, grades=len(below), anchor=int(np.abs(below[:-1] - below[-1] / 2).argmin()))
@@ -63,9 +73,11 @@ class Ordinal(Categorical):
     def starts(self) -> dict[str, np.ndarray]:
         return {"gaps": np.full(self.grades - 2, SPAN / (self.grades - 1))}
 
-    def priors(self, name: str, y: np.ndarray, weights: np.ndarray) -> Priors:
-        rate = np.float64(self.grades - 1) / SPAN
-        return {"gaps": pm.Exponential(f"{name}_gaps", rate, shape=self.grades - 2)}, (self.anchor, rate)
+    def constants(self, observed: Observed) -> tuple[float, ...]:
+        return self.anchor, (self.grades - 1) / SPAN
+
+    def priors(self, term: str, constants: Sequence[float]) -> Parameters:
+        return {"gaps": pm.Exponential(f"{term}_gaps", np.float64(constants[1]), shape=self.grades - 2)}
 
     def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
         return pm.Categorical, {"logit_p": self._log_chances(output, parameters["gaps"])}
@@ -81,12 +93,12 @@ class Ordinal(Categorical):
 
     @property
     def _cuts_of_gaps(self) -> np.ndarray:
-        """(gap, cutpoint)."""
+        """The matrix, of shape (gap, cutpoint), that sums the gaps into cutpoints."""
         below = np.triu(np.ones((self.grades - 2, self.grades - 1)), 1)
         return below - below[:, [self.anchor]]
 
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
-        at_most = special.expit(parameters["gaps"] @ self._cuts_of_gaps - outputs)
+        at_most = self.link.inverse(parameters["gaps"] @ self._cuts_of_gaps - outputs)
         return np.diff(at_most, prepend=0.0, append=1.0)
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:

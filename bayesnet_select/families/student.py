@@ -1,17 +1,20 @@
 """A number, with Student-t noise, so that a few outlying rows decide nothing."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from scipy import special
 
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.data.wild import wild_limits
-from bayesnet_select.families.base import Amount, Parameters, Priors, weighted_quantiles
+from bayesnet_select.families.base import Amount, Parameters, weighted_quantiles
 from bayesnet_select.families.gaussian import NOISE_SHAPE, NOISE_SHARE, Gaussian
 
-NU_SHAPE, NU_RATE = 2.0, 0.1  # of the gamma prior on the degrees of freedom
-_FENCE = 3  # widths of the middle 80%, beyond which a value has no more say in the scale
+NU_SHAPE, NU_RATE = 2.0, 0.1  # The degrees of freedom have this gamma prior.
+_FENCE = 3  # A value counts in the scale as if at most this many widths of the middle 80% away.
+_MOST_TIED = 0.25  # With a larger share of the rows at one value, a t would fit those rows alone.
 
 
 def student_likelihood(
@@ -25,7 +28,7 @@ def student_likelihood(
 
 
 def fenced(y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """With the far values brought in."""
+    """Return y with its far values clipped to a fence around the middle 80%."""
     low, high = weighted_quantiles(y, [0.1, 0.9], weights)
     return y.clip(low - _FENCE * (high - low), high + _FENCE * (high - low)) if low < high else y
 
@@ -34,15 +37,23 @@ class Student(Amount):
     name = kernel = "student"
     sampled = ("variance", "nu")
     has_outliers = True
+    handicap = 6
+    reason_words = "some rows lie far from the rest"
+
+    def suits(self, observed: Observed) -> bool:
+        most_tied = np.unique(observed.y, return_counts=True)[1].max()
+        return super().suits(observed) and bool(most_tied <= _MOST_TIED * len(observed.y))
 
     def scaling(self, y: np.ndarray, weights: np.ndarray | None) -> tuple[float, float]:
         return Gaussian().scaling(fenced(y, weights), weights)
 
-    def priors(self, name: str, y: np.ndarray, weights: np.ndarray) -> Priors:
-        noise = NOISE_SHAPE, NOISE_SHARE * (self.scaling(y, weights)[1] ** 2 if weights.any() else 1.0)
-        variance = pm.InverseGamma(f"{name}_variance", *noise)
-        nu = pm.Gamma(f"{name}_nu", NU_SHAPE, NU_RATE)
-        return {"variance": variance, "nu": nu}, (*noise, NU_SHAPE, NU_RATE)
+    def constants(self, observed: Observed) -> tuple[float, ...]:
+        scale = self.scaling(observed.y, observed.counts)[1] if observed.counts.any() else 1.0
+        return NOISE_SHAPE, NOISE_SHARE * scale**2, NU_SHAPE, NU_RATE
+
+    def priors(self, term: str, constants: Sequence[float]) -> Parameters:
+        variance = pm.InverseGamma(f"{term}_variance", *constants[:2])
+        return {"variance": variance, "nu": pm.Gamma(f"{term}_nu", *constants[2:])}
 
     def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
         return pm.StudentT, {"nu": parameters["nu"], "mu": output, "lam": 1 / parameters["variance"]}
@@ -51,7 +62,10 @@ class Student(Amount):
         return outputs + np.asarray(parameters.get("shift", 0.0))[..., None]
 
     def corrections(self, residuals: np.ndarray, weights: np.ndarray) -> dict[str, float]:
-        """Under skewed noise the t's centre is not the mean. A value beyond a wide gap is no part of that."""
+        """Under skewed noise the t's centre is not the mean, so predictions add the mean residual.
+
+        A residual beyond a wide gap, such as a typing mistake, is left out of that mean.
+        """
         low, high = wild_limits(residuals)
         ordinary = (residuals > (-np.inf if low is None else low)) & (residuals < (high or np.inf))
         return {"shift": float(np.average(residuals, weights=weights * ordinary))}
@@ -64,8 +78,8 @@ class Student(Amount):
     def predictive(self, outputs: np.ndarray, levels: np.ndarray, parameters: Parameters) -> np.ndarray:
         return outputs[..., 0] + np.sqrt(parameters["variance"]) * special.stdtrit(parameters["nu"], levels)
 
-    def noise_variance(self, means: np.ndarray, parameters: Parameters) -> np.ndarray:
-        """Of the Normal with the same middle 68%, since the t's own may be infinite."""
+    def noise_variance(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
+        """Return that of the Normal with the same middle 68%, since the t's variance may be infinite."""
         return parameters["variance"] * special.stdtrit(parameters["nu"], special.ndtr(1)) ** 2
 
     def shown(self, parameters: Parameters) -> dict[str, np.ndarray]:

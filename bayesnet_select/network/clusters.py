@@ -6,22 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from scipy.special import ndtri
 from scipy.stats import qmc
 
 from bayesnet_select.data.messages import quoted, suggestion
+from bayesnet_select.data.observed import Observed, Slope
 from bayesnet_select.families.base import Parameters
 from bayesnet_select.kernel.state import EFFECTS
-from bayesnet_select.network.observed import Slope
+from bayesnet_select.network.connections import Layout
 
-NAMES = ("cluster_scale", "slope_scale", "intercepts", "slopes")  # in the kernel's order
+NAMES = ("cluster_scale", "slope_scale", "intercepts", "slopes")  # The kernel holds them in this order.
 MOST_SLOPES = EFFECTS - 1
-SCALE_PRIOR = 1.0  # of the half-normal prior on each kind of effect's standard deviation
-_NODES, _NODES_OF_SEVERAL = 15, 16
+SCALE_PRIOR = 1.0  # Each kind of effect has a standard deviation with a half-normal prior of this scale.
+_NODES, _NODES_OF_SEVERAL = 15, 16  # Quadrature uses this many points for one output, and for several.
 
 
 def slopes_on(given: Any, columns: Sequence[str]) -> tuple[Slope, ...]:
-    """From the names of columns, each of which gets one straight slope."""
+    """Return one straight slope for each named column."""
     given = list(dict.fromkeys([given] if isinstance(given, str) else given))
     if unknown := [one for one in given if not isinstance(one, Slope) and one not in columns]:
         hint = suggestion(unknown[0], columns)
@@ -31,7 +33,7 @@ def slopes_on(given: Any, columns: Sequence[str]) -> tuple[Slope, ...]:
     return tuple(one if isinstance(one, Slope) else Slope(columns.index(one)) for one in given)
 
 
-def slope_labels(slopes: Sequence[Slope], columns: Sequence[str]) -> list[str]:
+def _slope_labels(slopes: Sequence[Slope], columns: Sequence[str]) -> list[str]:
     names = [columns[slope.column] for slope in slopes]
     return [
         name + f", part {names[: at + 1].count(name)}" * (names.count(name) > 1)
@@ -39,26 +41,37 @@ def slope_labels(slopes: Sequence[Slope], columns: Sequence[str]) -> list[str]:
     ]
 
 
-def add_effects(name: str, labels: list[str], slopes: list[str], outputs: int) -> dict[str, Any]:
-    model = pm.modelcontext(None)
-    coords = {"slope": slopes, "cluster": labels, "output": list(map(str, range(outputs))) * (outputs > 1)}
-    coords = {f"{model.name_for(name)}_{dim}": values for dim, values in coords.items() if values}
-    model.add_coords(coords)
-    dims, shape, at = list(coords), tuple(map(len, coords.values())), int(bool(slopes))
-    scale = pm.HalfNormal(f"{name}_cluster_scale", SCALE_PRIOR)
-    found = {"cluster_scale": scale}
-    found["intercepts"] = pm.Normal(f"{name}_intercepts", 0, scale, dims=dims[at:], shape=shape[at:])
-    if slopes:
-        scale = found["slope_scale"] = pm.HalfNormal(
-            f"{name}_slope_scale", SCALE_PRIOR, dims=dims[0], shape=shape[0]
-        )
-        by_slope = scale.dimshuffle(0, *["x"] * len(dims[1:]))
-        found["slopes"] = pm.Normal(f"{name}_slopes", 0, by_slope, dims=dims, shape=shape)
-    return found
+def effect_dims(term: str, observed: Observed, layout: Layout) -> dict[str, dict[str, list[str]]]:
+    """Return the dimensions of each of the clusters' variables, with their labels."""
+    if observed.clusters is None:
+        return {}
+    by_cluster = {f"{term}_cluster": list(observed.cluster_labels)}
+    if layout.outputs > 1:
+        by_cluster[f"{term}_output"] = list(map(str, range(layout.outputs)))
+    dims = {"cluster_scale": {}, "intercepts": by_cluster}
+    if observed.slopes:
+        by_slope = {f"{term}_slope": _slope_labels(observed.slopes, layout.columns)}
+        dims |= {"slope_scale": by_slope, "slopes": by_slope | by_cluster}
+    return dims
+
+
+def add_effects(name: str, observed: Observed, layout: Layout) -> dict[str, Any]:
+    """Add the random effects to the PyMC model. Each kind is Normal, with a half-normal scale."""
+    model, found = pm.modelcontext(None), dict[str, Any]()
+    for key, dims in effect_dims(model.name_for(name), observed, layout).items():
+        model.add_coords(dims)
+        shape = {"dims": list(dims) or None, "shape": tuple(map(len, dims.values()))}
+        if key.endswith("_scale"):
+            scale = found[key] = pm.HalfNormal(f"{name}_{key}", SCALE_PRIOR, **shape)
+        else:
+            found[key] = pm.Normal(
+                f"{name}_{key}", 0, pt.shape_padright(scale, len(dims) - scale.ndim), **shape
+            )
+    return {key: found[key] for key in NAMES if key in found}
 
 
 def effect_on_rows(effects: Parameters, clusters: Any, X: Any, slopes: Sequence[Slope]) -> Any:
-    """As a tensor, of the shape of the network's output."""
+    """Return what the clusters add to the network's output, as a tensor."""
     total = effects["intercepts"][clusters]
     for at, slope in enumerate(slopes):
         total += (effects["slopes"][at][clusters].T * slope.of(X)).T
@@ -66,12 +79,15 @@ def effect_on_rows(effects: Parameters, clusters: Any, X: Any, slopes: Sequence[
 
 
 def design_of(X: np.ndarray, slopes: Sequence[Slope]) -> np.ndarray:
-    """(row, effect): what each multiplies."""
+    """Return the design matrix of the random effects, as (row, effect)."""
     return np.column_stack([np.ones(len(X)), *(slope.of(X) for slope in slopes)])
 
 
 class ClusterEffects(NamedTuple):
-    """``outputs`` are (row, draw, output). In ``clusters``, -1 is a new one, as all are in None."""
+    """Draws of the random effects.
+
+    ``outputs`` are (row, draw, output). In ``clusters``, -1 marks a new cluster, and None means all are new.
+    """
 
     values: np.ndarray  # (cluster, draw, effect, output)
     scales: np.ndarray  # (draw, effect)
@@ -89,17 +105,17 @@ class ClusterEffects(NamedTuple):
         return cls(values.transpose(2, 0, 1, 3), scales, slopes)
 
     def known(self, X: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-        """What each row's cluster adds to the outputs."""
+        """Return what each row's cluster adds to the outputs."""
         return np.einsum("rdeo,re->rdo", self.values[clusters], design_of(X, self.slopes))
 
     def spread(self, X: np.ndarray) -> np.ndarray:
-        """(row, draw, 1): the standard deviation of what a new cluster adds."""
+        """Return the standard deviation of what a new cluster adds, as (row, draw, 1)."""
         return np.sqrt(design_of(X, self.slopes) ** 2 @ self.scales.T**2)[..., None]
 
     def averaged(
         self, mean: Callable[..., np.ndarray], outputs: np.ndarray, X: np.ndarray, clusters: np.ndarray | None
     ) -> np.ndarray:
-        """``mean`` of the outputs with a known cluster's effects, or averaged over those of new ones."""
+        """Apply ``mean`` with a known cluster's effects added, or average it over those of new clusters."""
         clusters = np.full(len(outputs), -1) if clusters is None else clusters
         values, is_new = mean(outputs + self.known(X, clusters)), clusters < 0
         new, spread = outputs[is_new], self.spread(X[is_new])
@@ -108,8 +124,9 @@ class ClusterEffects(NamedTuple):
         return values
 
     def drawn(self, X: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
-        """``known``, or for a new cluster a draw of it, for one output."""
-        new = self.spread(X) * ndtri(spread_levels(len(self.scales), seed=1))[:, None]
+        """Return a known cluster's effects, or a draw of a new cluster's."""
+        levels = [spread_levels(len(self.scales), seed=1 + output) for output in range(self.values.shape[-1])]
+        new = self.spread(X) * ndtri(np.column_stack(levels))
         return (
             new if clusters is None else np.where(clusters[:, None, None] < 0, new, self.known(X, clusters))
         )
@@ -117,7 +134,7 @@ class ClusterEffects(NamedTuple):
 
 @cache
 def normal_nodes(dimensions: int) -> tuple[np.ndarray, np.ndarray]:
-    """Points (node, dimension) and weights that stand for a standard normal."""
+    """Return quadrature points, as (node, dimension), and their weights for a standard normal."""
     if dimensions == 1:
         points, weights = np.polynomial.hermite_e.hermegauss(_NODES)
         return points[:, None], weights / weights.sum()
@@ -127,5 +144,5 @@ def normal_nodes(dimensions: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def spread_levels(count: int, seed: int = 0) -> np.ndarray:
-    """Evenly spaced quantiles in a fixed shuffle: the same answer each time, with little scatter."""
+    """Return evenly spaced probabilities in a fixed shuffle. They scatter less than random ones."""
     return (np.random.default_rng(seed).permutation(count) + 0.5) / count

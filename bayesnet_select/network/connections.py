@@ -63,6 +63,14 @@ class Layout:
         return cls(**fields)
 
     @property
+    def groups(self) -> dict[str, list[str]]:
+        """The columns of each input."""
+        found: dict[str, list[str]] = {name: [] for name in self.inputs}
+        for column, owner in zip(self.columns, self.column_input, strict=True):
+            found[self.inputs[owner]].append(column)
+        return found
+
+    @property
     def fan_in(self) -> int:
         """How many connections can enter a unit: its bias and the columns."""
         return len(self.columns) + 1

@@ -12,17 +12,18 @@ import xarray as xr
 
 from bayesnet_select.compat.arviz import Trace, group, group_names
 from bayesnet_select.data.encoding import InputEncoder
+from bayesnet_select.data.observed import ROW_DATA, Observed, Slope
 from bayesnet_select.families import Family, family_named
 from bayesnet_select.kernel.predict import LiveConnections, predict_rows
 from bayesnet_select.network import settings
 from bayesnet_select.network.clusters import NAMES, ClusterEffects
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.live import Live
-from bayesnet_select.network.observed import ROW_DATA, Observed, Slope
 from bayesnet_select.network.priors import StructurePrior, prior_from_dict
+from bayesnet_select.network.specification import Specification
 from bayesnet_select.network.stored import read_live
 
-CHUNK_CELLS = 4_000_000  # draws x rows x outputs held at once
+CHUNK_CELLS = 4_000_000  # At most this many draws x rows x outputs are held at once.
 _RESIDUAL_DRAWS = 40
 
 
@@ -34,20 +35,19 @@ class NetworkDraws:
     layout: Layout
     prior: StructurePrior
     weight_scale: float | str
-    live: Live  # by (chain, draw)
-    X: np.ndarray | None  # None if it was a tensor expression, which the trace does not keep
+    live: Live
+    X: np.ndarray | None  # This is None if X was a tensor expression, which the trace does not keep.
     family: Family = field(default_factory=Family)
     observed: Observed | None = None
-    parameters: dict[str, np.ndarray] = field(default_factory=dict)  # the term's, with (chain, draw) first
-    cluster_labels: tuple[str, ...] = ()
-    centre: np.ndarray | None = None  # the rows over which an output without a bias averages 0
-    encoder: InputEncoder | None = None  # of a hand-written model's raw table
-    lost_rows: bool = False  # X has been replaced since the run
+    parameters: dict[str, np.ndarray] = field(default_factory=dict)  # Their first axes are chain and draw.
+    centre: np.ndarray | None = None  # An output without a bias averages 0 over these rows.
+    encoder: InputEncoder | None = None  # This is set if a hand-written model was given a raw table.
+    lost_rows: bool = False  # True if pm.set_data has replaced X since the run.
 
     @classmethod
     def from_trace(cls, idata: Trace, name: str | None = None) -> NetworkDraws:
         described = _network_settings(idata, name)
-        name, data, posterior = described["name"], group(idata, "constant_data"), group(idata, "posterior")
+        name, data = described["name"], group(idata, "constant_data")
         layout, prior = Layout.from_dict(described["layout"]), prior_from_dict(described["structure_prior"])
         live, X = read_live(idata, name, layout), _values(described["X"], data)
         found = cls(name, layout, prior, described["weight_scale"], live, X)
@@ -56,42 +56,58 @@ class NetworkDraws:
         if X is not None and "sample_stats" in group_names(idata):
             sampled_on = _values(name + settings.CHECKSUM, group(idata, "sample_stats"))
             if sampled_on is not None and (sampled_on != settings.checksum(X)).all():
-                X, found.X, found.lost_rows = None, None, True
-        term = next((one for one in settings.recorded(data, "likelihood") if one["network"] == name), None)
-        if term is None:
-            return found
-        family = found.family = family_named(term["kind"], **term.get("fields", {}))
-        for key in (*family.sampled, *family.given, *NAMES):
-            source = term[key] if key in family.given else f"{term['name']}_{key}"
-            if (value := _values(source, posterior, data) if isinstance(source, str) else source) is not None:
-                found.parameters[key] = np.broadcast_to(value, live.shape + np.shape(value)[2:])
-        if "intercepts" in found.parameters:
-            found.cluster_labels = tuple(map(str, posterior[f"{term['name']}_cluster"].values))
-        y = _values(term["y"], data)
-        if y is None and "observed_data" in group_names(idata):
-            y = _values(term["name"], group(idata, "observed_data"))
-        if y is not None and not found.lost_rows:
-            weights, exposure, clusters = (_values(f"{term['name']}_{key}", data) for key in ROW_DATA)
-            slopes = tuple(Slope(*slope) for slope in term.get("slopes", ()))
-            found.observed = Observed(y, weights, exposure, clusters, len(found.cluster_labels), slopes)
-        if (
-            family.has_outliers
-            and found.observed is not None
-            and X is not None
-            and len(X) == len(found.observed.y)
+                found.X, found.lost_rows = None, True
+        if term := next(
+            (one for one in settings.recorded(data, "likelihood") if one["network"] == name), None
         ):
-            corrections = family.corrections(found.residuals(), found.observed.counts)
-            found.parameters |= {key: np.full(live.shape, value) for key, value in corrections.items()}
+            found._read_likelihood(idata, term)
         return found
 
+    def _read_likelihood(self, idata: Trace, term: dict[str, Any]) -> None:
+        data, posterior, name = group(idata, "constant_data"), group(idata, "posterior"), term["name"]
+        family = self.family = family_named(term["kind"], **term.get("fields", {}))
+        for key in (*family.sampled, *family.given, *NAMES):
+            source = term[key] if key in family.given else f"{name}_{key}"
+            if (value := _values(source, posterior, data) if isinstance(source, str) else source) is not None:
+                self.parameters[key] = np.broadcast_to(value, self.live.shape + np.shape(value)[2:])
+        # The observed values come first, since pm.observe may have replaced the data that the term was given.
+        y = _values(name, group(idata, "observed_data")) if "observed_data" in group_names(idata) else None
+        y = _values(term["y"], data) if y is None else y
+        if y is None or self.lost_rows:
+            return
+        labels = (
+            tuple(map(str, posterior[f"{name}_cluster"].values)) if "intercepts" in self.parameters else ()
+        )
+        weights, exposure, clusters = (_values(f"{name}_{key}", data) for key in ROW_DATA)
+        slopes = tuple(Slope(*slope) for slope in term.get("slopes", ()))
+        self.observed = Observed(y, weights, exposure, clusters, labels, slopes)
+        if family.has_outliers and self.X is not None and len(self.X) == len(y):
+            corrections = family.corrections(self.residuals(), self.observed.counts)
+            self.parameters |= {key: np.full(self.live.shape, value) for key, value in corrections.items()}
+            self._thinned.clear()
+
+    @property
+    def specification(self) -> Specification:
+        """The model that an estimator sampled, whatever today's defaults would choose."""
+        assert self.X is not None and self.observed is not None
+        given = {name: float(self.parameters[name].flat[0]) for name in self.family.given}
+        likelihood = self.observed, self.family, given, self.family.constants(self.observed)
+        return Specification(self.layout, self.prior, self.weight_scale, self.X, *likelihood)
+
     def __getitem__(self, draws: Any) -> NetworkDraws:
-        """Some of the draws, by an index of (chain, draw)."""
+        """Select some of the draws, by an index of (chain, draw)."""
         parameters = {name: values[draws] for name, values in self.parameters.items()}
         return replace(self, live=self.live[draws], parameters=parameters)
 
     def thinned(self, most: int) -> NetworkDraws:
-        """Every so many of each chain, about ``most`` in all."""
-        return self[:, :: -(-self.live.shape[0] * self.live.shape[1] // most)]
+        """Keep evenly spaced draws of each chain, about ``most`` in all."""
+        step = -(-self.live.shape[0] * self.live.shape[1] // most)
+        return self._thinned.get(step) or self._thinned.setdefault(step, self[:, ::step])
+
+    @cached_property
+    def _thinned(self) -> dict[int, NetworkDraws]:
+        """These are kept, so that predicting a row at a time does not index the connections again."""
+        return {}
 
     @cached_property
     def by_draw(self) -> dict[str, np.ndarray]:
@@ -105,24 +121,24 @@ class NetworkDraws:
         return ClusterEffects.of(self.by_draw, self.observed.slopes)
 
     def residuals(self) -> np.ndarray:
-        """The training targets less their mean output."""
+        """Return the training targets less the posterior mean of the first output."""
         assert self.X is not None and self.observed is not None
         few = self.thinned(_RESIDUAL_DRAWS)
         fitted = few.chunks(self.X, self.observed.clusters, lambda outputs, parameters: outputs)
         return self.observed.y - np.concatenate([chunk.mean(axis=(0, 1))[:, 0] for chunk in fitted])
 
     def predictions(self, X: np.ndarray, clusters: np.ndarray | None = None) -> np.ndarray:
-        """(chain, draw, row, output): the mean, for a unit of exposure. Two classes have one output."""
+        """Return the mean for a unit of exposure, as (chain, draw, row, column). Two classes have one."""
         return np.concatenate(list(self.chunks(X, clusters)), axis=2)
 
     def chunks(
         self, X: np.ndarray, clusters: np.ndarray | None = None, mean: Callable[..., np.ndarray] | None = None
     ) -> Iterator[np.ndarray]:
-        """``predictions`` for a few rows at a time, in bounded memory. ``mean`` replaces the family's.
+        """Yield ``predictions`` for a few rows at a time, in bounded memory. ``mean`` replaces the family's.
 
         A row whose cluster is -1, or is not given, gets the average over new clusters.
         """
-        squashes = self.family.squashes and mean is None
+        squashes = self.family.link.is_compiled and mean is None
         if squashes and self.effects is None:
             yield from (_by_chain(chunk, self.live.shape) for _, chunk in self.outputs(X, squash=True))
             return
@@ -135,13 +151,13 @@ class NetworkDraws:
             yield _by_chain(values[..., -self.layout.outputs :] if squashes else values, self.live.shape)
 
     def outputs(self, X: np.ndarray, squash: bool = False) -> Iterator[tuple[slice, np.ndarray]]:
-        """Some rows at a time, and the network's own outputs for them, as (row, draw, output)."""
+        """Yield some rows at a time, with the network's outputs for them as (row, draw, output)."""
         layout, count = self.layout, self.live.size.size
         if X.ndim != 2 or X.shape[1] != len(layout.columns):
             raise ValueError(f"X must have {len(layout.columns)} columns, but its shape is {X.shape}.")
         step = int(np.clip(CHUNK_CELLS // (count * layout.outputs) // 32 * 32, 32, 1024))
         seen = self.observed
-        ceiling = None if seen is None else self.family.ceiling(seen.y, seen.exposures)
+        ceiling = None if seen is None else self.family.ceiling(seen)
         for start in range(0, max(len(X), 1), step):
             rows = X[start : start + step]
             sources = np.ones((layout.fan_in + layout.units, len(rows)))
@@ -151,12 +167,12 @@ class NetworkDraws:
             if self.centre is not None:
                 result -= self._level
             if ceiling is not None:
-                np.minimum(result, ceiling, out=result)
+                np.minimum(result[:, 0], ceiling, out=result[:, 0])
             yield slice(start, start + step), result.transpose(2, 0, 1)
 
     @cached_property
     def _level(self) -> np.ndarray:
-        """(draw, output, 1): what centring takes away."""
+        """What centring takes away, as (draw, output, 1)."""
         assert self.centre is not None
         chunks = replace(self, centre=None).outputs(self.centre)
         return np.sum([outputs.sum(axis=0) for _, outputs in chunks], axis=0)[..., None] / len(self.centre)

@@ -32,9 +32,9 @@ from bayesnet_select.network.marks import claim, marked
 from bayesnet_select.network.priors import (
     VARIANCE_SCALE,
     VARIANCE_SHAPE,
-    CappedSparsity,
     PriorTables,
     StructurePrior,
+    checked_prior,
 )
 
 
@@ -97,12 +97,7 @@ class SparseNetwork:
         encode: bool | str = "auto",
     ) -> None:
         model = pm.modelcontext(None)
-        prior = CappedSparsity() if structure_prior is None else structure_prior
-        if not isinstance(prior, StructurePrior):
-            raise ValueError(
-                "structure_prior must be CappedSparsity(...), InputSparsity(...) or TruncatedPoisson(rate), "
-                f"not {structure_prior!r}."
-            )
+        prior = checked_prior(structure_prior)
         learned = isinstance(weight_scale, str) and weight_scale == "auto"
         self.weight_scale = None if learned else checked_scalar('weight_scale (unless "auto")', weight_scale)
         self.name, self.output_bias = model.name_for(name), bool(output_bias)
@@ -111,7 +106,7 @@ class SparseNetwork:
         X = as_pandas(X)
         self.row_labels = X.index if isinstance(X, pd.DataFrame) else None
         if is_raw(X) if encode == "auto" else encode:
-            self.encoder = InputEncoder.fit(X)
+            self.encoder = InputEncoder.fit(X, keep=always_include, groups=groups)
             groups, always_include = self.encoder.resolve(groups, always_include)
             X = self.encode(X)
         X, columns = checked_inputs(model, X)
@@ -262,13 +257,8 @@ class SparseNetwork:
         """Return what the trace must record for the network to be rebuilt from it."""
         scale = "auto" if self.weight_scale is None else self.weight_scale
         data = X if isinstance(X, Variable) else self.X
-        described = {
-            "describes": "network",
-            "name": self.name,
-            "layout": self.layout.to_dict(),
-            "structure_prior": self.prior.to_dict(),
-            "weight_scale": "a variable of the model" if isinstance(scale, Variable) else scale,
-            "X": data.name if data in model.data_vars else None,
-        }
+        scale = "a variable of the model" if isinstance(scale, Variable) else scale
+        data_name = data.name if data in model.data_vars else None
+        described = settings.of_network(self.name, self.layout, self.prior, scale, data_name)
         described |= {} if self.centre is None else {"centre": self.centre.name}
         return described | ({"encoder": self.encoder.to_dict()} if self.encoder else {})

@@ -208,6 +208,16 @@ class CappedSparsity(_InputsFirst):
 StructurePrior = TruncatedPoisson | InputSparsity | CappedSparsity
 
 
+def checked_prior(given: Any) -> StructurePrior:
+    """Return the argument ``structure_prior``, or the default for None."""
+    if not isinstance(given, StructurePrior | None):
+        raise ValueError(
+            "structure_prior must be CappedSparsity(...), InputSparsity(...) or TruncatedPoisson(rate), "
+            f"not {given!r}."
+        )
+    return CappedSparsity() if given is None else given
+
+
 def prior_from_dict(saved: Mapping[str, Any]) -> StructurePrior:
     kinds = {kind.__name__: kind for kind in get_args(StructurePrior)}
     return kinds[saved["kind"]](**{name: value for name, value in saved.items() if name != "kind"})

@@ -28,7 +28,7 @@ def live_group(live: Live, seed: int) -> xr.Dataset:
 
 
 def read_live(idata: Trace, name: str, layout: Layout) -> Live:
-    """From the group, unless the posterior has weights of its own, or other draws."""
+    """Read the stored group, unless the posterior has weights of its own or other draws."""
     posterior, weights, indicators = group(idata, "posterior"), f"{name}_weights", f"{name}_indicators"
     if LIVE_GROUP in group_names(idata):
         stored = group(idata, LIVE_GROUP)
@@ -67,12 +67,12 @@ def with_dense(idata: Trace) -> Trace:
 
 
 def _weights(live: Live, scales: np.ndarray, stored: xr.Dataset) -> np.ndarray:
-    """Those that are switched off are draws from their prior, the same on every reading."""
+    """Return all the weights. Those that are off are draws from their prior, the same on every reading."""
     dense = np.empty((*live.shape, live.layout.n_connections))
     for chain, into in enumerate(dense):
         np.random.default_rng([int(stored.attrs["seed"]), 1, chain]).standard_normal(out=into)
         into *= scales[chain][:, live.layout.layers]
-    if "format_1_weights" in stored:  # that format kept them
+    if "format_1_weights" in stored:  # Format 1 kept those draws.
         dense[:, : stored.sizes["format_1_draw"]] = stored["format_1_weights"].values
     return live.written_over(dense)
 

@@ -1,12 +1,13 @@
 """Whether the predictions can be taken at their word."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.data.censoring import KaplanMeier
-from bayesnet_select.families.survival import Survival
 from bayesnet_select.plots import style
 from bayesnet_select.results.kinds import SearchFit, as_fit
 from bayesnet_select.results.prediction.loo import Loo, loo
@@ -36,13 +37,8 @@ def plot_calibration(idata: Trace, *, network: str | None = None, ax: Axes | Non
 
 def draw_calibration(predictor: Predictor, predicted: pd.DataFrame, how: str, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
-    draw = (
-        _reliability
-        if predictor.is_classifier
-        else _at_horizon
-        if predictor.family.y_columns > 1
-        else _scatter
-    )
+    by_task: dict[str | None, Callable[..., str]] = {"classification": _reliability, "survival": _at_horizon}
+    draw = by_task.get(predictor.family.task, _scatter)
     ax.set_xlabel(f"{draw(ax, predictor, predicted)} ({how})", parse_math=False)
     return ax
 
@@ -88,7 +84,7 @@ def _reliability(ax: Axes, predictor: Predictor, predicted: pd.DataFrame) -> str
 
 
 def _at_horizon(ax: Axes, predictor: Predictor, predicted: pd.DataFrame) -> str:
-    assert predictor.y is not None and isinstance(predictor.family, Survival)
+    assert predictor.y is not None
     risks, bins = predicted.iloc[:, 0].sort_values(), []
     for some in np.array_split(np.arange(len(risks)), min(len(risks), np.clip(len(risks) // 80, 3, 10))):
         rows = risks.index[some]

@@ -13,7 +13,7 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.plots import style
 from bayesnet_select.results.inputs.alignment import Connections, aligned_connections
 from bayesnet_select.results.kinds import NetworkFit, as_kind
-from bayesnet_select.results.prediction.predictor import output_names
+from bayesnet_select.results.prediction.predictor import prediction_names
 
 TOP = 15
 _FAINTEST = 0.15  # of the diagram's edges
@@ -93,7 +93,9 @@ def _shown(fit: NetworkFit, top: int) -> _Shown:
     inputs = [name for name in fit.table.index if name in position][:top]
     rows = [position[name] for name in inputs]
     found = found._replace(into_units=found.into_units[rows], shortcuts=found.shortcuts[rows])
-    outputs = ["output"] if layout.outputs == 1 else output_names(fit.draws, fit.record)
+    outputs = ["output"] if layout.outputs == 1 else list(fit.draws.family.outputs)
+    if len(outputs) < layout.outputs:  # There is one output for each class, or they have no names.
+        outputs = prediction_names(fit.draws, fit.record)
     return _Shown(found, inputs, outputs, len(layout.inputs))
 
 

@@ -90,7 +90,7 @@ def draw_effect(dial: Dial, curve: pd.DataFrame, output: Any = None, ax: Axes | 
         )
         return ax
     ax.set_ylabel(style.output_label(predictor, chosen[0]), parse_math=False)
-    if predictor.family.predicts_chance:
+    if predictor.family.link.gives_probability:
         ax.set_ylim(-0.02, 1.02)
     return ax
 

@@ -90,7 +90,7 @@ def output_label(predictor: Predictor, index: int) -> str:
     name = short(predictor.outputs[index], 20)
     if predictor.is_classifier:
         return f"probability of {'class ' if name.lstrip('-').isdigit() else ''}{name}"
-    if predictor.family.predicts_chance:
+    if predictor.family.link.gives_probability:
         return short(predictor.outputs[index], 36)
     per = "" if predictor.exposure is None else "\nfor a unit of exposure"
     return name if predictor.y is None else f"predicted {name}{per}"

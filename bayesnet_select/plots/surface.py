@@ -42,7 +42,7 @@ def plot_surface(
     levels = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(
         mean[..., index].min() - 1e-9, mean[..., index].max() + 1e-9
     )
-    if predictor.family.predicts_chance:
+    if predictor.family.link.gives_probability:
         levels = np.unique(np.clip(levels, 0, 1)).tolist()
     filled = ax.contourf(across, up, mean[..., index], levels=levels, cmap="cividis")
     bar = ax.figure.colorbar(filled, ax=ax, aspect=30)

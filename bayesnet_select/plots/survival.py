@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 
 from bayesnet_select.checks import interval_quantiles
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.families.survival import Survival
 from bayesnet_select.plots import style
 from bayesnet_select.results.inputs.contrasts import usual_values
 from bayesnet_select.results.inputs.setting import Dial
@@ -26,7 +25,7 @@ def plot_survival(
     """
     fit, tails = as_fit(idata, network), interval_quantiles(prob)
     predictor, family = fit.predictor, fit.predictor.family
-    if not isinstance(family, Survival) or predictor.y is None:
+    if family.task != "survival" or predictor.y is None:
         raise ValueError("plot_survival needs a survival fit. For any other, use plot_effect.")
     coding, X = predictor.coding(input), predictor.background(_ROWS)
     values = usual_values(Dial(predictor, coding))[: len(style.DASHES)]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnet_select.families.survival import Survival
 from bayesnet_select.report.wording import Wording
 from bayesnet_select.results.fit import Fit, SelectingFit
 from bayesnet_select.results.inputs.effects import MEASURED_INPUTS, effects
@@ -89,7 +88,7 @@ class Digest:
 
     @property
     def is_survival(self) -> bool:
-        return self.fit.has_rows and isinstance(self.fit.predictor.family, Survival)
+        return self.fit.has_rows and self.fit.predictor.family.task == "survival"
 
     @cached_property
     def hazard_ratios(self) -> pd.DataFrame:
@@ -102,7 +101,7 @@ class Digest:
     def outlying_rows(self) -> list[list[Any]]:
         if self.fit.record or not (isinstance(self.fit, NetworkFit) and self.fit.has_rows):
             return self.fit.record.outlying_rows if self.fit.record else []
-        return outlying_rows(self.fit.draws, 0.0, 1.0, range(len(self.fit.predictor.X)))
+        return outlying_rows(self.fit.draws, (0.0, 1.0), range(len(self.fit.predictor.X)))
 
     @cached_property
     def loo(self) -> Loo | None:

@@ -59,7 +59,7 @@ def _page(digest: Digest) -> str:
         title=wording.title or f"Which inputs matter{target}?",
         notes=wording.notes,
         selects=digest.selects,
-        verdict=as_fit(fit.idata).verdict(),
+        verdict=(as_fit(fit.idata) if fit.network else fit).verdict(),
         sentences=sentences(digest),
         found=gallery.with_curves(found, found + adjusted),
         adjusted=gallery.with_curves(adjusted, found + adjusted),

@@ -63,8 +63,10 @@ def _model_settings(fit: NetworkFit) -> dict[str, str]:
         "structure prior": draws.prior,
         "weight scale": "learned" if draws.weight_scale == "auto" else draws.weight_scale,
         "likelihood": draws.family.name or "the model's own",
-        "why that likelihood": record and record.likelihood_reason,
     }
+    settings |= (
+        {f"why that {name.replace('_', ' ')}": why for name, why in record.reasons.items()} if record else {}
+    )
     for name, values in draws.parameters.items():
         if name in draws.family.given:
             settings[name] = f"{values.mean():g}" + " (posterior mean)" * bool(values.min() < values.max())

@@ -87,7 +87,7 @@ def _largest_effect(digest: Digest) -> Iterator[Markup]:
     if digest.effects.empty or not digest.notable:
         return
     top, predictor = digest.effects.iloc[0], digest.fit.predictor
-    if predictor.family.predicts_chance:
+    if predictor.family.link.gives_probability:
         what = "predicted probability" if predictor.is_classifier else name(predictor.outputs[0])
         moved, values, unit = Markup("the {}").format(what), (100 * top).round(1), " percentage points"
     elif predictor.has_several_outputs:
@@ -156,10 +156,11 @@ def outliers(digest: Digest) -> Iterator[Markup]:
     if rows := digest.outlying_rows:
         label, observed, expected = rows[0]
         yield Markup(
-            "Outlying, and so given little say: {} {}. Row {} has {}, where about {} is expected."
+            "Outlying, and so given little say: {} {}{}. Row {} has {}, where about {} is expected."
         ).format(
             "rows" if rows[1:] else "row",
             names([row[0] for row in rows], 6),
+            "" if digest.fit.record and digest.fit.record.from_file else ", counting from 0",
             name(label),
             number(observed),
             number(expected),

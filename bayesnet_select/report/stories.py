@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from bayesnet_select.families.survival import Survival
 from bayesnet_select.report.digest import Digest
 from bayesnet_select.report.text import chance, either, name, names, number
 from bayesnet_select.results.inputs.contrasts import compared, hazard_ratio, usual_values
@@ -105,7 +104,7 @@ class Story:
             self.probability is None or self.probability < LEVEL or abs(near) >= abs(far) / 10
         )
         doubt = ", which may be no change" if is_open else ""
-        if family.has_log_link:
+        if family.link.ratio_of == "mean":
             before, after = map(number, means[..., index].mean(axis=0))
             per = "" if predictor.exposure is None else " for a unit of exposure"
             return Markup("the mean of {}{} {} from {} to {}: {}{}").format(
@@ -117,23 +116,23 @@ class Story:
                 _times(compared(means, "ratio").iloc[index]),
                 doubt,
             )
-        if not family.predicts_chance:
+        if not family.link.gives_probability:
             unit = self.digest.wording.unit(output)
             return Markup("{} {}{}").format(name(output), _by(change, unit), doubt)
         moved = _by(100 * change, " points")
-        if not isinstance(family, Survival):
+        if family.link.ratio_of != "hazard":
             return Markup("the probability of {} {}{}").format(_class(output), moved, doubt)
         record = self.digest.fit.record
         time = Markup("{} ").format(name(record.target_names[0])) if record else "time "
-        return Markup("the hazard is {}, and the risk by {}{:,.10g} {}{}").format(
-            _times(hazard_ratio(self.dial, values).iloc[0]), time, family.horizon, moved, doubt
+        days = " days" if record and record.has_durations else ""
+        return Markup("the hazard is {}, and the risk by {}{:,.10g}{} {}{}").format(
+            _times(hazard_ratio(self.dial, values).iloc[0]), time, family.horizon, days, moved, doubt
         )
 
     def _shape(self, index: int) -> Iterator[Markup]:
         shape, family = shape_of(self.dial, index), self.dial.predictor.family
         # Straight in the log odds or the logarithm, a line still bends in the picture.
-        is_logged = family.has_log_link or isinstance(family, Survival)
-        scale = " in the log odds" if family.has_classes else " on the log scale" if is_logged else ""
+        scale = family.link.scale_words
         if self.dial.is_continuous and shape.curved >= SURE:
             yield Markup("The effect is curved{}.").format(scale)
         elif self.dial.is_continuous and shape.curved <= 1 - SURE < SURE <= max(shape.rises, shape.falls):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from inspect import signature
 from typing import Any, TypeVar, cast
 
 import pandas as pd
@@ -35,7 +36,7 @@ def with_given_names(function: Function) -> Function:
     @wraps(function)
     def wrapped(*args: Any, **kwargs: Any) -> pd.DataFrame:
         table = function(*args, **kwargs)
-        fit = args[0] if args else kwargs.get("idata", kwargs.get("fit"))
+        fit, *_ = signature(function).bind(*args, **kwargs).arguments.values()
         return table if isinstance(fit, Fit) else renamed(table, FitRecord.of(trace_of(fit)))
 
     return cast(Function, wrapped)

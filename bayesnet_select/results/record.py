@@ -11,7 +11,7 @@ from bayesnet_select.data.encoding import InputEncoder
 from bayesnet_select.data.labels import Labels
 
 ATTRIBUTE = "bayesnet_select"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,7 +20,7 @@ class FitRecord:
 
     format_version: int = FORMAT_VERSION
     estimator: str
-    params: dict[str, Any]  # as JSON
+    params: dict[str, Any]  # Each value is in the form that ``estimators.parameters.to_json`` gives.
     params_at_save: dict[str, Any] | None = None
     settings: dict[str, str]
     encoder: InputEncoder
@@ -36,19 +36,21 @@ class FitRecord:
     notes: list[str]
     versions: dict[str, str]
     target_ndim: int = 1
-    target_mean: float = 0.0  # by which the sparse network's target was standardised
+    target_mean: float = 0.0  # The sparse network's target was standardised by this and the scale.
     target_scale: float = 1.0
     tau: float | None = None
-    likelihood_reason: str | None = None  # if "auto" chose
-    exposure_name: str | None = None  # of the column, if it had one
+    reasons: dict[str, str] = field(default_factory=dict)  # By setting, these say why "auto" chose as it did.
+    exposure_name: str | None = None  # This is the name of the column, if it had one.
     clusters_name: str | None = None
-    outlying_rows: list[list[Any]] = field(default_factory=list)  # label, target, and its expected value
-    column_labels: list[Any] | None = None  # if they are not text; a tuple is saved as a list
-    interrupted: bool = False  # a sparse network's run
+    has_durations: bool = False  # True if times or exposures were durations, which count as days.
+    from_file: bool = False  # True if rows go by their number in a file, and not by their position from 0.
+    outlying_rows: list[list[Any]] = field(default_factory=list)  # Each is a number, a target and its mean.
+    column_labels: list[Any] | None = None  # These are kept if they are not text. A tuple becomes a list.
+    interrupted: bool = False  # True if Ctrl-C ended a sparse network's run.
 
     @classmethod
     def of(cls, idata: Trace) -> FitRecord | None:
-        """None for the trace of a hand-written model."""
+        """Return None for the trace of a hand-written model."""
         if ATTRIBUTE not in idata.attrs:
             return None
         saved = json.loads(idata.attrs[ATTRIBUTE])
@@ -59,6 +61,14 @@ class FitRecord:
     def stamp(self, idata: Trace) -> Trace:
         idata.attrs[ATTRIBUTE] = json.dumps(vars(self), allow_nan=False, default=lambda part: part.to_dict())
         return idata
+
+    @property
+    def scaling(self) -> tuple[float, float]:
+        return self.target_mean, self.target_scale
+
+    @property
+    def likelihood_reason(self) -> str | None:
+        return self.reasons.get("likelihood")
 
     @property
     def given_names(self) -> dict[str, Any]:

@@ -9,14 +9,14 @@ import numpy as np
 
 from bayesnet_select.checks import check_count
 from bayesnet_select.monte_carlo import DRIFT, MANY_CHAINS, batch_errors, chain_errors, drifts, passing_share
-from bayesnet_select.runs.driver import Run
+from bayesnet_select.runs.chains import Chains
 from bayesnet_select.sampler.chain import Sampler
 
-SMALL_PROBLEM = 16_000  # rows x sources x outputs, under which twice the draws are hardly a wait
+SMALL_PROBLEM = 16_000  # Under this many rows x sources x outputs, twice the draws are hardly a wait.
 MOST_DRAWS = 16_000
-MOST_CELLS = 1e8 / 3  # draws x connections, which the sweeps of a wide network must visit
-MOST_WORK = 4e11  # rows x connections x gradients: a minute or two of one core
-OUTPUT_WORK = 10  # gradients that cost what the other moves do, for each output
+MOST_CELLS = 1e8 / 3  # This limits draws x connections, which the sweeps of a wide network must visit.
+MOST_WORK = 4e11  # This limits rows x connections x gradients to a minute or two of one core.
+OUTPUT_WORK = 10  # For each output, the other moves cost as much as this many gradients.
 
 
 class Size(NamedTuple):
@@ -31,12 +31,12 @@ class FixedRun:
 
     first: Size
 
-    def resumed(self, run: Run) -> Size:
-        """The size that a run from a checkpoint goes on to."""
-        return Size(len(run.states), run.tune, self.first.draws)
+    def resumed(self, chains: Chains) -> Size:
+        """Return the size to reach first, for new chains or for those from a checkpoint."""
+        return Size(len(chains.states), chains.tune, self.first.draws)
 
-    def after(self, sampler: Sampler, run: Run, size: Size) -> Size | None:
-        """The next size; None if this one is enough, or if more would cost too much."""
+    def after(self, sampler: Sampler, chains: Chains, size: Size) -> Size | None:
+        """Return the next size, or None if this one is enough or more would cost too much."""
         return None
 
 
@@ -44,14 +44,14 @@ class LongChains(FixedRun):
     """A given number of chains, whose draws double while an inclusion is uncertain."""
 
     WANTED_ERROR = 0.02
-    BATCHES = 5  # for each chain
+    BATCHES = 5  # Each chain is cut into this many batches to estimate the error.
 
-    def after(self, sampler: Sampler, run: Run, size: Size) -> Size | None:
+    def after(self, sampler: Sampler, chains: Chains, size: Size) -> Size | None:
         longer = size._replace(draws=2 * size.draws)
         if longer.draws > MOST_DRAWS or size.chains * longer.draws * _cells(sampler) > MOST_CELLS:
             return None
-        errors = batch_errors(run.live(sampler.problem.layout, size.draws).inclusion, self.BATCHES)
-        is_dear = size.chains * longer.draws * _work(sampler, run, size) > MOST_WORK
+        errors = batch_errors(chains.live(sampler.problem.layout, size.draws).inclusion, self.BATCHES)
+        is_dear = size.chains * longer.draws * _work(sampler, chains, size) > MOST_WORK
         return None if is_dear or errors.max(initial=0) <= self.WANTED_ERROR else longer
 
 
@@ -61,31 +61,31 @@ class ManyChains(FixedRun):
     TUNE, DRAWS = 200, 150
     WANTED_ERROR = 0.04
     MOST_CHAINS = 64
-    WORK_BY_ROWS = 3.5e9  # times their square root: a larger table is worth a longer wait
-    SWEEP_WORK = 30  # of visiting one connection that is off
+    WORK_BY_ROWS = 3.5e9  # The limit on work is this times the square root of the rows.
+    SWEEP_WORK = 30  # This is the work of visiting one connection that is off.
 
-    def resumed(self, run: Run) -> Size:
+    def resumed(self, chains: Chains) -> Size:
         draws = self.first.draws
-        while draws < max(run.kept) or draws <= run.tune - self.first.tune:
+        while draws < max(chains.kept) or draws <= chains.tune - self.first.tune:
             draws *= 2
-        return Size(len(run.states), run.tune, draws)
+        return Size(len(chains.states), chains.tune, draws)
 
-    def after(self, sampler: Sampler, run: Run, size: Size) -> Size | None:
-        wanted = self._wanted(sampler, run, size)
+    def after(self, sampler: Sampler, chains: Chains, size: Size) -> Size | None:
+        wanted = self._wanted(sampler, chains, size)
         if (
             wanted is None
             or wanted.chains > self.MOST_CHAINS
             or wanted.chains * wanted.draws > 2 * MOST_DRAWS
         ):
             return None
-        work = _work(sampler, run, size) + self.SWEEP_WORK * _cells(sampler)
+        work = _work(sampler, chains, size) + self.SWEEP_WORK * _cells(sampler)
         most = self.WORK_BY_ROWS * np.sqrt(sampler.problem.rows)
         return wanted if wanted.chains * (wanted.tune + wanted.draws) * work <= most else None
 
-    def _wanted(self, sampler: Sampler, run: Run, size: Size) -> Size | None:
-        is_in, (chains, tune, draws) = run.live(sampler.problem.layout, size.draws).inclusion, size
+    def _wanted(self, sampler: Sampler, chains: Chains, size: Size) -> Size | None:
+        is_in, (count, tune, draws) = chains.live(sampler.problem.layout, size.draws).inclusion, size
         if drifts(is_in).max(initial=0) > DRIFT:
-            return Size(chains, tune + draws, 2 * draws)
+            return Size(count, tune + draws, 2 * draws)
         errors = chain_errors(is_in)
         if errors.max(initial=0) <= self.WANTED_ERROR:
             return None
@@ -93,7 +93,7 @@ class ManyChains(FixedRun):
         # Twice the chains halve all of the variance. Twice the draws halve only a share, but need no warm-up.
         if np.average(passing_share(is_in[..., vague]), weights=errors[vague] ** 2) > draws / (tune + draws):
             return size._replace(draws=2 * draws)
-        return size._replace(chains=chains + MANY_CHAINS // 2)
+        return size._replace(chains=count + MANY_CHAINS // 2)
 
 
 def plan_run(sampler: Sampler, chains: Any, draws: Any, tune: Any) -> FixedRun:
@@ -120,10 +120,10 @@ def _cells(sampler: Sampler) -> int:
     return problem.layout.n_connections + len(problem.own_start) - problem.family_size
 
 
-def _work(sampler: Sampler, run: Run, size: Size) -> float:
-    """Of one draw of one chain."""
+def _work(sampler: Sampler, chains: Chains, size: Size) -> float:
+    """Estimate the work in one draw of one chain."""
     problem = sampler.problem
     passes = np.mean(
-        [(state.tuning.leapfrogs + OUTPUT_WORK * problem.layout.outputs).sum() for state in run.states]
+        [(state.tuning.leapfrogs + OUTPUT_WORK * problem.layout.outputs).sum() for state in chains.states]
     )
-    return problem.rows * (run.live(problem.layout, size.draws).size.mean() + 20) * passes
+    return problem.rows * (chains.live(problem.layout, size.draws).size.mean() + 20) * passes

@@ -1,4 +1,4 @@
-"""A run in progress, on disk: an uncompressed NumPy archive, replaced atomically."""
+"""A run in progress, on disk. It is an uncompressed NumPy archive, which is replaced atomically."""
 
 from __future__ import annotations
 
@@ -8,46 +8,72 @@ import time
 import warnings
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesnet_select.atomic import atomic_path, check_writable
-from bayesnet_select.kernel.state import MOVES, Draws
-from bayesnet_select.runs.driver import Kept, Run
-from bayesnet_select.runs.state import acceptance_of, from_format_1, restored_states, saved_states
-from bayesnet_select.runs.tau import TAU_RANGE
+from bayesnet_select.kernel.state import MOVES
+from bayesnet_select.runs.chains import Chains, Kept
+from bayesnet_select.runs.state import acceptance_of, restored_states, saved_states
 from bayesnet_select.sampler.chain import Sampler
+from bayesnet_select.sampler.problem import Problem
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+VERSION_KEY = "bayesnet_select_checkpoint"
 INTERVAL_SECONDS = 2.0
-WRITING_SHARE = 0.05  # the interval grows so that writing takes at most this share of the time
-_VERSION = "bayesnet_select_checkpoint"
+WRITING_SHARE = 0.05  # The interval grows so that writing takes at most this share of the time.
+
+
+class Digests(NamedTuple):
+    """A checkpoint knows its run by these, and holds none of the data."""
+
+    data: str
+    settings: str
+
+
+def digests_of(sampler: Sampler, chains: int, tune: int) -> Digests:
+    problem = sampler.problem
+    clusters = problem.clustering[:2] if problem.clustering.used else ()
+    data = _digest(*problem.exact, problem.layout.columns, *clusters)
+    return Digests(data, settings_digest(sampler, problem.given, chains, tune))
+
+
+def settings_digest(sampler: Sampler, given: tuple[float, ...], chains: int, tune: int) -> str:
+    """The text below belongs to the file format, so it is written out and does not follow any renaming."""
+    problem, layout, moves = sampler.problem, sampler.problem.layout, sampler.moves
+    network = (
+        f"Layout(columns={layout.columns}, inputs={layout.inputs}, column_input={layout.column_input}, "
+        f"forced={layout.forced}, units={layout.units}, outputs={layout.outputs})"
+    )
+    plan = f"MovePlan(moves={moves.moves!r}, step_size={moves.step_size!r}, block_size={moves.block_size!r})"
+    model = network.encode(), *problem.tables, problem.family.name, problem.variance, *(given or [1.0])
+    return _digest(
+        *model, plan.encode(), np.array(sampler.ladder.beta), sampler.ladder.paper, int(chains), tune
+    )
 
 
 class Checkpoint:
-    """The file of one run, which it knows by digests of the data and of the settings."""
+    """The file of one run. ``saved`` has its arrays, and is empty if the file does not exist yet."""
 
-    def __init__(self, path: str | os.PathLike[str], sampler: Sampler, chains: int, tune: int) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         if not isinstance(path, str | os.PathLike):
             raise ValueError(f"checkpoint must be the name of a file, or None; got {path!r}.")
         check_writable(path)
         self.path = Path(path).expanduser()
-        problem = self._problem = sampler.problem
-        clusters = problem.clustering[:2] if problem.clustering.used else ()
-        self._data = _digest(*problem.exact, problem.layout.columns, *clusters)
-        self._settings = _settings(sampler, problem.given, chains, tune)
-        self._has_failed = False
-        self._due, self._began_in = 0.0, format_begun_in(path) or FORMAT_VERSION
+        self.saved = _arrays(self.path) if self.path.exists() else {}
+        # A run keeps the defaults and the encoding of the format in which it was first saved.
+        self.began_in = int(self.saved.get("began_in", 1)) if self.saved else FORMAT_VERSION
+        self._due, self._has_failed = 0.0, False
 
-    def read(self, seed: int | None) -> Run | None:
-        """The saved run, if there is one. A ``seed`` of None accepts the one that it was started with."""
-        if not self.path.exists():
+    def attach(self, digests: Digests, problem: Problem, seed: int | None) -> Chains | None:
+        """Tie the file to a run, and return any chains that it holds. A ``seed`` of None accepts theirs."""
+        self._digests, self._problem, saved, self.saved = digests, problem, self.saved, {}
+        if not saved:
             return None
-        saved = _arrays(self.path)
         differences = {
-            "other data": str(saved["data"]) != self._data,
-            "other settings": str(saved["settings"]) != self._settings,
+            "other data": str(saved["data"]) != digests.data,
+            "other settings": str(saved["settings"]) != digests.settings,
             "another random_state": seed is not None and str(saved["seed"]) != str(seed),
         }
         if cause := next((name for name, differs in differences.items() if differs), None):
@@ -56,34 +82,23 @@ class Checkpoint:
                 "or choose another path."
             )
         states = {name.removeprefix("state_"): v for name, v in saved.items() if name.startswith("state_")}
-        saved["draws_acceptance"] = acceptance_of(saved["draws_acceptance"], saved.get("moves"))
-        if saved[_VERSION] == 1:
-            family, states = self._problem.family, from_format_1(states)
-            saved["draws_own"] = saved["draws_noise"][..., None][..., : len(family.sampled)]
-            draws = Kept.of(
-                self._problem.layout, Draws(*(saved[f"draws_{field}"] for field in Draws._fields))
-            )
-        else:
-            draws = Kept(*(saved[f"draws_{field}"] for field in Kept._fields))
-        chains = restored_states(states, self._problem)
-        return Run(int(str(saved["seed"])), int(saved["tune"]), chains, draws)
+        saved["draws_acceptance"] = acceptance_of(saved["draws_acceptance"], saved["moves"])
+        draws = Kept(*(saved[key] for key in DRAW_KEYS))
+        return Chains(int(str(saved["seed"])), int(saved["tune"]), restored_states(states, problem), draws)
 
-    def write_if_due(self, run: Run) -> None:
+    def write_if_due(self, chains: Chains) -> None:
         if time.monotonic() >= self._due:
-            self.write(run)
+            self.write(chains)
 
-    def write(self, run: Run) -> None:
-        began = time.monotonic()
-        arrays = {f"state_{name}": values for name, values in saved_states(run.states, self._problem).items()}
-        arrays |= {
-            f"draws_{name}": values[:, : max(run.kept)] for name, values in run.draws._asdict().items()
-        }
-        arrays["moves"] = np.array(MOVES)
-        about = {"data": self._data, "settings": self._settings, "seed": str(run.seed), "tune": run.tune}
-        arrays |= {_VERSION: FORMAT_VERSION, "began_in": self._began_in, **about}  # type: ignore[dict-item]
+    def write(self, chains: Chains) -> None:
+        began, states = time.monotonic(), saved_states(chains.states, self._problem)
+        arrays: dict[str, Any] = {f"state_{name}": values for name, values in states.items()}
+        arrays |= {key: one[:, : max(chains.kept)] for key, one in zip(DRAW_KEYS, chains.draws, strict=True)}
+        arrays |= {"moves": np.array(MOVES), "seed": str(chains.seed), "tune": chains.tune}
+        arrays |= {VERSION_KEY: FORMAT_VERSION, "began_in": self.began_in, **self._digests._asdict()}
         try:
             with atomic_path(self.path) as temporary, open(temporary, "wb") as file:
-                np.savez(file, **arrays)  # type: ignore[arg-type]
+                np.savez(file, **arrays)
         except OSError as error:
             if not self._has_failed:
                 warnings.warn(f"{error} The fit goes on, without this checkpoint.", stacklevel=2)
@@ -91,31 +106,17 @@ class Checkpoint:
         self._due = time.monotonic() + max(INTERVAL_SECONDS, (time.monotonic() - began) / WRITING_SHARE)
 
 
-def tau_in(path: Any, sampler: Sampler, chains: int, tune: int) -> float | None:
-    """The automatic tau with which a run was saved. Today's pilot may round to another."""
-    saved = str(_arrays(Path(path).expanduser(), only={"settings"})["settings"])
-    taus = (tenths / 10 for tenths in range(round(10 * TAU_RANGE[0]), round(10 * TAU_RANGE[1]) + 1))
-    return next((tau for tau in taus if _settings(sampler, (tau,), chains, tune) == saved), None)
+# These are the file's names for the fields of ``Kept``, in their order.
+DRAW_KEYS = [
+    f"draws_{name}"
+    for name in ("connections", "weights", "variance", "own", "energy", "acceptance", "ladder")
+]
 
 
-def _settings(sampler: Sampler, given: tuple[float, ...], chains: int, tune: int) -> str:
-    problem, ladder = sampler.problem, (np.array(sampler.ladder.beta), sampler.ladder.paper)
-    model = problem.layout, *problem.tables, problem.family.name, problem.variance
-    return _digest(*model, *(given or [1.0]), sampler.moves, *ladder, int(chains), tune)
-
-
-def format_begun_in(path: object) -> int | None:
-    """The format in which the run at ``path`` was first saved, whose defaults it has; None for no file."""
-    if not isinstance(path, str | os.PathLike) or not (file := Path(path).expanduser()).is_file():
-        return None
-    return int(_arrays(file, only={"began_in"}).get("began_in", 1))
-
-
-def _arrays(path: Path, only: set[str] | None = None) -> dict[str, np.ndarray]:
+def _arrays(path: Path) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            version = int(archive[_VERSION])
-            saved = {name: archive[name] for name in (only or {*archive}) & {*archive}}
+            version, saved = int(archive[VERSION_KEY]), dict(archive)
     except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
         raise ValueError(
             f"{path} is not a whole bayesnet-select checkpoint. Delete it, or choose another path."
@@ -125,10 +126,9 @@ def _arrays(path: Path, only: set[str] | None = None) -> dict[str, np.ndarray]:
     return saved
 
 
-def _digest(*parts: object) -> str:
+def _digest(*parts: Any) -> str:
     digest = hashlib.sha256()
     for part in parts:
-        digest.update(
-            np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode()
-        )
+        is_binary = isinstance(part, np.ndarray | bytes)
+        digest.update(np.ascontiguousarray(part).data if is_binary else repr(part).encode())
     return digest.hexdigest()

@@ -10,9 +10,9 @@ from bayesnet_select.kernel.state import MOVES, Replicas, Tuning
 from bayesnet_select.sampler.chain import ChainState
 from bayesnet_select.sampler.problem import Problem
 
-Arrays = Mapping[str, np.ndarray]  # each with the chain first
+Arrays = Mapping[str, np.ndarray]  # The first axis of each is the chain.
 
-# By part, the saved name of each field. Those that are split by name are not here.
+# This gives the saved name of each field. Fields that are split into several arrays are not here.
 _SAVED = {
     "replicas": {
         name: name for name in ("weights", "on", "variance", "stream", "log_likelihood", "tempered")
@@ -23,7 +23,6 @@ _SAVED = {
         for name in ("beta", "replica", "heading", "swap_chance", "rejection", "counters", "stream", "paper")
     },
 }
-_FORMAT_1_MOVES = ("gradient", "flip", "unit", "exchange", "rescale", "birth", "death", "metropolis")
 
 
 def saved_states(states: Sequence[ChainState], problem: Problem) -> dict[str, np.ndarray]:
@@ -34,7 +33,7 @@ def saved_states(states: Sequence[ChainState], problem: Problem) -> dict[str, np
     found = {f"{p}_{saved}": stacked(p, field) for p in _SAVED for field, saved in _SAVED[p].items()}
     found |= {f"own_{name}": part for name, part in problem.own_parts(stacked("replicas", "own")).items()}
     for tally in ("tried", "accepted"):
-        found |= _split(tally, stacked("tuning", tally), MOVES)
+        found |= by_move(tally, stacked("tuning", tally), MOVES)
     return found | {"draws_made": np.array([state.draws_made for state in states])}
 
 
@@ -47,7 +46,7 @@ def restored_states(saved: Arrays, problem: Problem) -> list[ChainState]:
         own = np.zeros((rungs, len(problem.own_start)))
         for name, part in problem.own_parts(own).items():
             part[...] = saved[f"own_{name}"][chain]
-        tallies = np.zeros((2, rungs, len(MOVES)), dtype=np.int64)  # a move newer than the file has none
+        tallies = np.zeros((2, rungs, len(MOVES)), dtype=np.int64)  # A move newer than the file has no tally.
         for at, move in enumerate(MOVES):
             if f"tried_{move}" in saved:
                 tallies[..., at] = saved[f"tried_{move}"][chain], saved[f"accepted_{move}"][chain]
@@ -58,19 +57,11 @@ def restored_states(saved: Arrays, problem: Problem) -> list[ChainState]:
     return [restored(chain) for chain in range(len(saved["draws_made"]))]
 
 
-def acceptance_of(saved: np.ndarray, moves: np.ndarray | None) -> np.ndarray:
-    """From (..., the moves that a file names) to (..., today's moves)."""
-    rates = dict(zip(_FORMAT_1_MOVES if moves is None else moves, np.moveaxis(saved, -1, 0), strict=True))
+def acceptance_of(saved: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """Reorder acceptance rates, whose last axis has the moves that a file names, by today's moves."""
+    rates = dict(zip(moves, np.moveaxis(saved, -1, 0), strict=True))
     return np.stack([rates.get(move, np.full(saved.shape[:-1], np.nan)) for move in MOVES], axis=-1)
 
 
-def from_format_1(saved: Arrays) -> dict[str, np.ndarray]:
-    found = dict(saved)
-    found["own_variance"] = found.pop("replicas_noise")
-    for tally in ("tried", "accepted"):
-        found |= _split(tally, found.pop(f"tuning_{tally}"), _FORMAT_1_MOVES)
-    return found
-
-
-def _split(prefix: str, values: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
+def by_move(prefix: str, values: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
     return {f"{prefix}_{name}": values[..., at] for at, name in enumerate(names)}

@@ -10,6 +10,7 @@ from bayesnet_select.network.clusters import NAMES
 from bayesnet_select.network.draws import NetworkDraws, network_names
 from bayesnet_select.network.settings import UNIDENTIFIED, recorded
 from bayesnet_select.results.diagnostics.ladder import statistics
+from bayesnet_select.results.record import ATTRIBUTE
 
 _CANDIDATE_ROWS = 32
 _PROBES = 8
@@ -36,7 +37,7 @@ def probes(draws: NetworkDraws, thin: bool = True) -> Probes:
     spread = values.std(axis=(0, 1))
     rows = np.sort(np.argsort(-spread.max(axis=1), kind="stable")[:_PROBES])
     series = {f"prediction for {what} {row * step}": values[..., row, spread[row].argmax()] for row in rows}
-    return Probes(series, 1.0 if draws.family.predicts_chance else 4 * float(values.std()))
+    return Probes(series, 1.0 if draws.family.link.gives_probability else 4 * float(values.std()))
 
 
 def overall(idata: Trace, draws: NetworkDraws) -> dict[str, np.ndarray]:
@@ -59,11 +60,13 @@ def shown_parameters(draws: NetworkDraws) -> dict[str, np.ndarray]:
 
 def own_names(idata: Trace) -> list[str]:
     """The variables that belong to no network, and are not known to be made of single connections."""
+    if ATTRIBUTE in idata.attrs:  # An estimator's model has nothing beside its network.
+        return []
     taken = {f"{name}_{part}" for name in network_names(idata) for part in _NETWORK_PARTS}
     if taken:
         terms = recorded(group(idata, "constant_data"), "likelihood")
         for term in terms:
-            own = (*family_named(term["kind"]).sampled, "variance", *NAMES)
+            own = (*family_named(term["kind"]).sampled, *NAMES)
             taken |= {f"{term['name']}_{name}" for name in own}
     stats = statistics(idata)
     names = map(str, group(idata, "posterior"))

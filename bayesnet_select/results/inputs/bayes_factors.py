@@ -44,7 +44,7 @@ def _odds_against(draws: NetworkDraws, is_in: np.ndarray) -> np.ndarray:
     near = np.concatenate([counts[None], counts - steps, counts + steps]).clip(0, most)
     log_masses = draws.prior.log_set_masses(layout, near.reshape(-1, len(alike))).reshape(len(near), -1)
     now, fewer, more = np.split(log_masses[:, of_draw.ravel()], [1, 1 + len(alike)])
-    is_ever_in = is_in.any(axis=0)
+    is_ever_in = np.asarray(is_in.any(axis=0))
     for inputs, leaving, entering in zip(alike, np.exp(fewer - now), np.exp(now - more), strict=True):
         against[inputs] = entering.mean()
         for index in inputs[is_ever_in[inputs]]:

@@ -32,7 +32,7 @@ def contrast(
     dial = Dial(predictor, predictor.codings.get(str(name)) or predictor.coding(name))
     means = dial.means([dial.checked(a), dial.checked(b)])
     if scale == "odds" and not (
-        predictor.family.predicts_chance or (predictor.y is None and (abs(means - 0.5) <= 0.5).all())
+        predictor.family.link.gives_probability or (predictor.y is None and (abs(means - 0.5) <= 0.5).all())
     ):
         raise ValueError('scale="odds" needs a probability. Use "difference" or "ratio".')
     if scale == "ratio" and not (means > 0).all():

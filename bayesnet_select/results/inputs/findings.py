@@ -10,7 +10,7 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.association import associations
-from bayesnet_select.results.kinds import as_fit, as_kind
+from bayesnet_select.results.kinds import as_kind
 
 LEVEL = 0.9
 LEAST_ASSOCIATION = 0.5
@@ -20,7 +20,6 @@ _COPY_ASSOCIATION = 0.99
 _COPY_SHARE = 1 / 3  # of its twin's inclusion; with less, the data do tell them apart
 _CANDIDATES = 300
 _LEAST_INCLUSION = 0.002
-_RARER = 0.75  # stand-ins are all out at most this often, as a share of what independence would give
 
 
 @with_given_names
@@ -40,20 +39,6 @@ def findings(fit: Trace, level: float = LEVEL, network: str | None = None) -> pd
         rows += [(tuple(rest.index[members]), pool.chance(members)) for members in _disjoint(pool, level)]
     found = pd.DataFrame(rows, columns=["inputs", "probability"]).astype({"probability": float})
     return found.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
-
-
-@with_given_names
-def stand_ins(idata: Trace, network: str | None = None) -> pd.DataFrame:
-    """The findings whose inputs take turns: one of them is needed, but the data cannot say which.
-
-    ``joint_inclusion`` is the chance that at least one is in, and ``inclusions`` has their own.
-    """
-    fit, rows = as_fit(idata, network), []
-    for inputs, joint in findings(fit).itertuples(index=False):
-        own = fit.table["inclusion"][list(inputs)].to_numpy()
-        if len(inputs) > 1 and 1 - joint < _RARER * np.prod(1 - own):
-            rows.append((inputs, joint, tuple(own.tolist())))
-    return pd.DataFrame(rows, columns=["inputs", "joint_inclusion", "inclusions"])
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ import pandas as pd
 
 from bayesnet_select.checks import interval_quantiles
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.families.survival import Survival
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.contrasts import CONTRAST_DRAWS, hazard_ratio, usual_values
 from bayesnet_select.results.inputs.effects import named_inputs
@@ -25,7 +24,7 @@ def hazard_ratios(
     """
     fit, _ = as_fit(idata, network), interval_quantiles(prob)
     predictor, rows = fit.predictor_with(CONTRAST_DRAWS), []
-    if not isinstance(predictor.family, Survival):
+    if predictor.family.link.ratio_of != "hazard":
         raise ValueError("hazard_ratios needs a survival fit. For any other, use contrast or effect_curve.")
     members = (one for row in named_inputs(fit, inputs) for one in predictor.members(row))
     for name in filter(predictor.can_vary, members):

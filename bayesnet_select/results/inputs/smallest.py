@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from bayesnet_select.checks import check_count
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.families.categorical import with_both_classes
+from bayesnet_select.families.links import with_both_classes
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.kinds import as_fit
@@ -40,7 +40,7 @@ def smallest_set(fit: Trace, top: int = 30, network: str | None = None) -> pd.Da
         row_groups(predictor, rows),
     )
     draws = predictor.by_draw(predictor.X[rows]).swapaxes(0, 1)  # (row, draw, output)
-    has_chances = predictor.family.predicts_chance
+    has_chances = predictor.family.link.gives_probability
     draws = with_both_classes(draws).clip(1e-9) if has_chances else draws
     mean = draws.mean(axis=1)
     weights = (
@@ -86,12 +86,19 @@ def _removals(
     names = list(dict.fromkeys([name for name in ranked if name in fit.forced] + ranked[:top]))
     owners = np.array([name for name in names for _ in predictor.groups[name]], dtype=object)
     X = predictor.X[
-        np.ix_(rows, predictor.positions([one for name in names for one in predictor.groups[name]]))
+        np.ix_(
+            rows,
+            np.array(
+                predictor.positions([one for name in names for one in predictor.groups[name]]), dtype=int
+            ),
+        )
     ]
     X = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 1e-3)
     standing = fit.table[fit.ranked_by[0]]
     reach = (standing / max(standing.max(), 1e-300))[owners].to_numpy()
-    small = Projection.start(X, wanted, shares, predictor.family.predicts_chance, reach).fitted(_FIRST_STEPS)
+    small = Projection.start(X, wanted, shares, predictor.family.link.gives_probability, reach).fitted(
+        _FIRST_STEPS
+    )
     while names:
         free = [name for name in names if name not in fit.forced] or names
         rough = sorted(((name, small.without(owners == name)) for name in free), key=lambda one: one[1].loss)
@@ -113,7 +120,7 @@ def _losses(predictor: Predictor, rows: np.ndarray, predictions: np.ndarray) -> 
     y, family = predictor.y[rows], predictor.family
     if predictor.is_classifier:
         return -np.log(np.maximum(predictions[np.arange(len(y)), y], 1e-12))
-    if family.predicts_chance:
+    if family.link.gives_probability:
         predictions = predictions[:, 1:]
     elif predictor.exposure is not None:
         predictions = predictions * predictor.exposure[rows, None]

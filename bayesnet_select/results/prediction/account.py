@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import kurtosis
 from sklearn.metrics import roc_auc_score
 
+from bayesnet_select.data.observed import Observed
+from bayesnet_select.families import families_for
+from bayesnet_select.families.regression import log_likelihoods
 from bayesnet_select.results.diagnostics.baseline import is_plain, plain_predictions
 from bayesnet_select.results.prediction.loo import COVERAGE, Loo
 from bayesnet_select.results.prediction.predictor import Predictor
@@ -58,11 +60,11 @@ def coverage(predictor: Predictor, found: Loo) -> pd.DataFrame:
 
 
 def misfit(predictor: Predictor, found: Loo) -> str | None:
-    """In words, with the family to try."""
+    """Say in words where the intervals fail, if they do, and which family explains the target best."""
     if (table := coverage(predictor, found)).empty:
         return None
     assert predictor.y is not None and found.intervals is not None
-    y, name = predictor.y[found.predictions.index, 0], predictor.family.name
+    y = predictor.y[found.predictions.index, 0]
     worst, error = table["covered"].idxmin(), np.sqrt(COVERAGE * (1 - COVERAGE) / table["rows"].min())
     if (covered := table["covered"].min()) < COVERAGE - max(_SHORTFALL, _ERRORS * error):
         fault = (
@@ -72,13 +74,17 @@ def misfit(predictor: Predictor, found: Loo) -> str | None:
         fault = f"The intervals reach below 0 for {below:.0%} of the rows, though no value does."
     else:
         return None
-    is_count = y.min() >= 0 and (y == y.round()).all() and y.min() <= 1
-    if is_count:
-        remedy = "negative_binomial"
-    elif y.min() > 0 and (worst == _QUARTERS[-1] or (found.intervals["lower"] < 0).any()):
-        remedy = "gamma"
-    else:
-        remedy = "student" if kurtosis(y - found.predictions.iloc[:, 0]) > 1 else str(name)
-    if remedy == name:
+    rows = found.predictions.index
+    exposure = None if predictor.exposure is None else predictor.exposure[rows]
+    observed = Observed(_as_counted(y), predictor.row_weights[rows], exposure)
+    fitted = found.predictions.iloc[:, 0].to_numpy() / observed.exposures / predictor.unit
+    candidates = [family for family in families_for("regression") if family.suits(observed)]
+    best = next(iter(log_likelihoods(candidates, observed, fitted)), predictor.family).name
+    if best == predictor.family.name:
         return f"{fault} The noise differs between rows in a way that no family here allows for."
-    return f'{fault} Try likelihood="{remedy}" (--likelihood {remedy}).'
+    return f'{fault} Try likelihood="{best}" (--likelihood {best}).'
+
+
+def _as_counted(y: np.ndarray) -> np.ndarray:
+    """Undo the rounding error that standardising leaves in whole numbers."""
+    return y.round() if np.allclose(y, y.round(), rtol=0, atol=1e-9) and np.ptp(y) >= 1 else y

@@ -10,8 +10,8 @@ from scipy.special import logsumexp, softmax
 
 from bayesnet_select.checks import check_count, interval_quantiles
 from bayesnet_select.compat.arviz import Trace, smoothed_log_weights
-from bayesnet_select.families.base import Amount
-from bayesnet_select.families.plain import fit_plain
+from bayesnet_select.data.observed import with_exposure
+from bayesnet_select.families.regression import fit_regression
 from bayesnet_select.network.clusters import design_of, spread_levels
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.kinds import as_fit
@@ -138,15 +138,15 @@ def row_groups(predictor: Predictor, rows: np.ndarray) -> np.ndarray:
 
 
 def _as_modelled(predictor: Predictor, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The target as the family takes it, and the log exposure."""
+    """Return the target as the family takes it, and the exposure."""
     assert predictor.y is not None
     y, (mean, scale) = predictor.y[rows], predictor.scaling
-    offset = np.zeros(len(rows)) if predictor.exposure is None else np.log(predictor.exposure[rows])
-    return y if predictor.is_classifier else (y - mean) / scale, offset
+    exposure = np.ones(len(rows)) if predictor.exposure is None else predictor.exposure[rows]
+    return y if predictor.is_classifier else (y - mean) / scale, exposure
 
 
 def _outputs(predictor: Predictor, rows: np.ndarray) -> np.ndarray:
-    return predictor.linear(predictor.X[rows]) + _as_modelled(predictor, rows)[1][:, None, None]
+    return with_exposure(predictor.linear(predictor.X[rows]), _as_modelled(predictor, rows)[1])
 
 
 def _weights(predictor: Predictor, rows: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -189,7 +189,7 @@ def _left_out(predictor: Predictor, rows: np.ndarray, has_seen: bool = True) -> 
         )
     predictions = np.einsum("rd,rdo->ro", weights, predictor.averaged(family.mean, outputs, X))
     intervals = np.zeros((len(rows), 0))
-    if isinstance(family, Amount):
+    if family.task == "regression":
         outputs = outputs if effects is None else outputs + effects.drawn(X, None)
         new = family.predictive(outputs, spread_levels(weights.shape[1]), parameters)
         intervals = np.quantile(
@@ -216,11 +216,11 @@ def _scores(
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     assert predictor.y is not None
     family, (mean, scale), groups = predictor.family, predictor.scaling, row_groups(predictor, rows)
-    (y, offset), shares = (
+    (y, exposure), shares = (
         _as_modelled(predictor, rows),
         predictor.row_weights[rows] / predictor.row_weights[rows].sum(),
     )
-    plain = fit_plain(family, y, shares, offset)
+    plain = fit_regression(family, y, shares, exposure)
     losses = {"log_loss": (found.log_loss, np.log(scale) - plain.log_density)}
     losses |= family.losses(predictor.y[rows], found.predictions, mean + scale * plain.mean, shares)
     scores = [

@@ -10,11 +10,11 @@ import numpy as np
 from bayesnet_select.compat.arviz import Trace, group
 from bayesnet_select.data.coding import InputCoding
 from bayesnet_select.data.messages import listed, quoted, suggestion
-from bayesnet_select.families import family_named
+from bayesnet_select.families import families_for
 from bayesnet_select.families.base import Family, Parameters
-from bayesnet_select.families.categorical import with_both_classes
 from bayesnet_select.network.clusters import ClusterEffects
 from bayesnet_select.network.draws import NetworkDraws
+from bayesnet_select.results.prediction.network import NetworkPredictor, NewRows
 from bayesnet_select.results.record import FitRecord
 
 MEAN_ROWS = 1000
@@ -48,11 +48,10 @@ class Predictor:
         assert draws.X is not None
         layout, family, total = draws.layout, draws.family, draws.live.size.size
         few = draws[np.unravel_index(spread_draws(total, most)[None], draws.live.shape)]
-        mean, scale = (record.target_mean, record.target_scale) if record else (0.0, 1.0)
+        mean, scale = record.scaling if record else (0.0, 1.0)
 
         def by_draw(X: np.ndarray) -> np.ndarray:
-            values = few.predictions(X)[0]
-            return with_both_classes(values) if family.has_classes else mean + scale * values
+            return NetworkPredictor(few, (mean, scale)).by_draw(NewRows(X))
 
         def linear(X: np.ndarray) -> np.ndarray:
             return np.concatenate([outputs for _, outputs in few.outputs(X)])
@@ -61,12 +60,9 @@ class Predictor:
         if (seen := draws.observed) is not None:
             y = seen.y.astype(int) if family.has_classes else mean + scale * seen.y.reshape(len(seen.y), -1)
             weights, exposure, clusters = seen.counts, seen.exposure, seen.clusters
-        groups: dict[str, list[str]] = {name: [] for name in layout.inputs}
-        for column, owner in zip(layout.columns, layout.column_input, strict=True):
-            groups[layout.inputs[owner]].append(column)
         encoder = record.encoder if record else draws.encoder
         codings = encoder.codings if encoder else _as_given(draws.X, layout.columns)
-        names = list(layout.columns), codings, groups, output_names(draws, record)
+        names = list(layout.columns), codings, layout.groups, prediction_names(draws, record)
         plain = cls(by_draw, linear, draws.X, y, weights, *names, family, few.by_draw, (mean, scale))
         return replace(plain, exposure=exposure, clusters=clusters, effects=few.effects)
 
@@ -76,7 +72,7 @@ class Predictor:
     ) -> "Predictor":
         assert record is not None
         data = group(idata, "constant_data")
-        family = family_named("categorical" if record.labels else "gaussian")
+        family = families_for("classification" if record.labels else "regression")[0]
         X = data["X"].transpose("row", "column").values
         names = record.encoder.columns, record.encoder.codings, record.groups, record.outputs
 
@@ -110,7 +106,11 @@ class Predictor:
     @property
     def unit(self) -> float:
         """Of the target's size. Divided by it, one in units of 1e200 can be squared."""
-        return 1.0 if self.y is None or self.family.predicts_chance else float(np.abs(self.y).max()) or 1.0
+        return (
+            1.0
+            if self.y is None or self.family.link.gives_probability
+            else float(np.abs(self.y).max()) or 1.0
+        )
 
     def coding(self, name: Any) -> InputCoding:
         """Of an input that can be an axis."""
@@ -178,18 +178,17 @@ def spread_draws(total: int, most: int) -> np.ndarray:
     return np.arange(min(most, total)) * total // min(most, total)
 
 
-def output_names(draws: NetworkDraws, record: FitRecord | None) -> list[str]:
+def prediction_names(draws: NetworkDraws, record: FitRecord | None) -> list[str]:
+    """Name the columns that the family predicts, which for a hand-written likelihood are the raw outputs."""
     family, count = draws.family, draws.layout.outputs
     if record:
-        return family.output_names(record.outputs)
+        return family.prediction_names(record.outputs)
     if family.has_classes:
         classes = family.mean(np.zeros((1, 1, count)), draws[:1, :1].by_draw).shape[-1]
         return [str(code) for code in range(classes)]
-    return (
-        family.output_names(["output" if family.y_columns == 1 else "time"])
-        if count == 1
-        else [f"output{index}" for index in range(count)]
-    )
+    if family.task is None and count > 1:
+        return [f"output{index}" for index in range(count)]
+    return family.prediction_names(["output" if family.y_columns == 1 else "time"])
 
 
 def _as_given(X: np.ndarray, columns: Sequence[str]) -> dict[str, InputCoding]:

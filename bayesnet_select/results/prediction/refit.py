@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pymc as pm
 
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.kinds import NetworkFit
 from bayesnet_select.results.prediction.predictor import Predictor
-from bayesnet_select.runs.pilot import DRAWS, Pilot
+from bayesnet_select.runs.run import Run, RunPlan
 
-FOLDS, _CHAINS = 5, 3
+FOLDS = 5
+_PLAN = RunPlan(chains=3, tune=200, draws=100)
 
 
 def can_refit(fit: Fit) -> bool:
@@ -20,18 +20,13 @@ def can_refit(fit: Fit) -> bool:
 
 
 def refits(fit: Fit, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Predictor]]:
-    """For each fold of ``rows``, their places in it, and a predictor that has not seen them."""
+    """For each fold, yield its places among ``rows``, and a predictor that has not seen those rows."""
     assert isinstance(fit, NetworkFit)
-    draws, seen = fit.draws, fit.draws.observed
-    assert draws.X is not None and seen is not None
-    with pm.Model(model=None):
-        constants = draws.family.priors("fold", seen.y, seen.counts)[1]
-    given = tuple(float(draws.parameters[name].mean()) for name in draws.family.given)
-    variance = None if isinstance(draws.weight_scale, str) else draws.weight_scale**2
+    spec, parameters = fit.draws.specification, fit.draws.parameters
     for places in np.array_split(np.random.default_rng(0).permutation(len(rows)), min(FOLDS, len(rows))):
-        kept = np.setdiff1d(np.arange(len(draws.X)), rows[places])
-        pilot = Pilot(draws.layout, draws.X[kept], seen.take(kept), draws.prior, variance)
-        found = pilot.run(draws.family, given, constants, _CHAINS)
-        others = {name: np.full(found.live.shape, one.mean()) for name, one in draws.parameters.items()}
-        found = replace(found, X=draws.X, observed=seen, parameters=others | found.parameters)
-        yield places, Predictor.of_network(found, fit.record, _CHAINS * DRAWS)
+        kept = np.setdiff1d(np.arange(len(spec.X)), rows[places])
+        fold = replace(spec, X=spec.X[kept], observed=spec.observed.take(kept))
+        found = Run(fold, _PLAN, seed=0).sample_first().draws()
+        others = {name: np.full(found.live.shape, values.mean()) for name, values in parameters.items()}
+        found = replace(found, X=spec.X, observed=spec.observed, parameters=others | found.parameters)
+        yield places, Predictor.of_network(found, fit.record, found.live.size.size)

@@ -1,4 +1,4 @@
-"""A standardised observed variable whose density is in the target's own units, so that ``az.loo``'s is."""
+"""Adds the Jacobian of standardising to an observed variable, so ArviZ scores the target in its units."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def _log_density(op: _Rescaled, *inputs: Any, **options: Any) -> Any:
 
 
 def score_in_units(term: Any, scale: float) -> None:
-    """Its draws stay standardised, and the posterior is the same. A Potential is left alone."""
+    """Change the term's density in place. The posterior is the same, and a Potential is left alone."""
     op = term.owner.op
     if scale != 1 and isinstance(op, RandomVariable) and not isinstance(op, _Rescaled):
         kind = type(type(op).__name__, (_Rescaled, type(op)), {"log_scale": np.log(scale)})

@@ -19,13 +19,13 @@ from bayesnet_select.progress import progress_bar
 from bayesnet_select.sampler.chain import ChainState, Sampler
 from bayesnet_select.sampler.problem import Problem
 
-STRETCH_SECONDS = 0.5  # about the longest that Ctrl-C waits
-SLICE_SECONDS = 0.02  # between looks at the clock
-SHIPPED_BYTES_PER_SECOND = 5e6  # of data, to each worker that does not share our memory
+STRETCH_SECONDS = 0.5  # Ctrl-C waits about this long at most.
+SLICE_SECONDS = 0.02  # A worker looks at the clock about this often.
+SHIPPED_BYTES_PER_SECOND = 5e6  # Data reach a worker in another process at about this rate.
 
 
 class Kept(NamedTuple):
-    """The kernel's ``Draws``, with only the live connections. See ``Live``."""
+    """The kernel's ``Draws``, with only the connections that are on. See ``Live``."""
 
     connections: np.ndarray
     weights: np.ndarray
@@ -42,24 +42,24 @@ class Kept(NamedTuple):
 
 
 @dataclass(eq=False)
-class Run:
+class Chains:
     """Chains in progress. They need not be equally far, and where they stop never changes a draw."""
 
     seed: int
     tune: int
     states: list[ChainState]
-    draws: Kept  # each field is (chain, room for draws, ...)
+    draws: Kept  # Each field is (chain, draw, ...), and may have room for more draws.
 
     @classmethod
-    def start(cls, sampler: Sampler, structure: np.ndarray, chains: int, tune: int, seed: int) -> Run:
+    def start(cls, sampler: Sampler, structure: np.ndarray, count: int, tune: int, seed: int) -> Chains:
         empty = Kept.of(sampler.problem.layout, sampler.empty_draws(0))
-        run = cls(seed, tune, [], Kept(*(values[None][:0] for values in empty)))
-        run.grow(sampler, structure, chains, tune)
-        return run
+        chains = cls(seed, tune, [], Kept(*(values[None][:0] for values in empty)))
+        chains.grow(sampler, structure, count, tune)
+        return chains
 
-    def grow(self, sampler: Sampler, structure: np.ndarray, chains: int, tune: int) -> None:
-        """Start any chains that it lacks. A longer warm-up takes all the draws so far."""
-        added = np.random.default_rng(self.seed).spawn(chains)[len(self.states) :]
+    def grow(self, sampler: Sampler, structure: np.ndarray, count: int, tune: int) -> None:
+        """Start any chains that are lacking. With a longer warm-up, the draws so far become part of it."""
+        added = np.random.default_rng(self.seed).spawn(count)[len(self.states) :]
         states = self.states + [sampler.start(structure, rng) for rng in added]
         room = (np.pad(one, [(0, len(added)), (0, 0), (0, 0)][: one.ndim]) for one in self.draws)
         draws = Kept(*(one if tune == self.tune else one[:, :0] for one in room))
@@ -68,8 +68,8 @@ class Run:
 
     def keep_level_with(self, first: int) -> None:
         """Drop the chains that have only just been added, and would cut the ``first`` ones short."""
-        chains = int(np.cumprod(np.array(self.kept) >= min(self.kept[:first])).sum())
-        self.states, self.draws = self.states[:chains], Kept(*(values[:chains] for values in self.draws))
+        count = int(np.cumprod(np.array(self.kept) >= min(self.kept[:first])).sum())
+        self.states, self.draws = self.states[:count], Kept(*(values[:count] for values in self.draws))
 
     @property
     def kept(self) -> list[int]:
@@ -90,7 +90,7 @@ class Run:
 
 def check_trace_fits(problem: Problem, chains: int, draws: int) -> None:
     layout = problem.layout
-    slots = min(layout.n_connections, 200)  # a generous guess at a network's size
+    slots = min(layout.n_connections, 200)  # This is a generous guess at a network's size.
     each = 24 * (slots + len(problem.own_start)) + 4 * len(layout.inputs) + 200
     needed, free = each * int(chains) * int(draws), available_bytes()
     if needed > free:
@@ -102,33 +102,34 @@ def check_trace_fits(problem: Problem, chains: int, draws: int) -> None:
 
 def sample(
     sampler: Sampler,
-    run: Run,
+    chains: Chains,
     draws: int,
     n_jobs: int | None = None,
     progressbar: bool = False,
-    after_stretch: Callable[[Run], None] | None = None,
+    after_stretch: Callable[[Chains], None] | None = None,
 ) -> None:
-    """Bring every chain of ``run`` up to ``draws``. If this is interrupted, ``run`` is still whole."""
-    check_trace_fits(sampler.problem, len(run.states), draws)
-    run.make_room(draws)
+    """Bring every chain up to ``draws``. If this is interrupted, the chains can still go on."""
+    check_trace_fits(sampler.problem, len(chains.states), draws)
+    chains.make_room(draws)
     sampler.compile()
-    end, seconds = run.tune + draws, _stretch_seconds(sampler)
-    total = sum(max(end - state.draws_made, 0) for state in run.states)
+    end, seconds = chains.tune + draws, _stretch_seconds(sampler)
+    total = sum(max(end - state.draws_made, 0) for state in chains.states)
     # The kernel releases the GIL, so threads serve unless the caller has configured another backend.
     with (
         Parallel(n_jobs=n_jobs, prefer="threads") as parallel,
         progress_bar(total, "Sampling", progressbar) as advance,
     ):
-        while behind := [chain for chain, state in enumerate(run.states) if state.draws_made < end]:
+        while behind := [chain for chain, state in enumerate(chains.states) if state.draws_made < end]:
             tasks = (
-                delayed(_stretch)(sampler, run.states[chain], run.tune, end, seconds) for chain in behind
+                delayed(_stretch)(sampler, chains.states[chain], chains.tune, end, seconds)
+                for chain in behind
             )
             for chain, (state, pieces) in zip(behind, parallel(tasks), strict=True):
-                _append(run, chain, pieces)
-                made, run.states[chain] = run.states[chain].draws_made, state
-                advance(run.states[chain].draws_made - made)
+                _append(chains, chain, pieces)
+                made, chains.states[chain] = chains.states[chain].draws_made, state
+                advance(chains.states[chain].draws_made - made)
             if after_stretch is not None:
-                after_stretch(run)
+                after_stretch(chains)
 
 
 def _stretch_seconds(sampler: Sampler) -> float:
@@ -158,10 +159,10 @@ def _stretch(
     return chain, pieces
 
 
-def _append(run: Run, chain: int, pieces: list[Kept]) -> None:
-    at = run.kept[chain]
+def _append(chains: Chains, chain: int, pieces: list[Kept]) -> None:
+    at = chains.kept[chain]
     for piece in pieces:
-        run.make_room(slots=-(-piece.weights.shape[1] // 32) * 32)
-        for into, values in zip(run.draws, piece, strict=True):
+        chains.make_room(slots=-(-piece.weights.shape[1] // 32) * 32)
+        for into, values in zip(chains.draws, piece, strict=True):
             into[chain, at:][tuple(map(slice, values.shape))] = values
         at += len(piece.energy)

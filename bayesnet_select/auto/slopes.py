@@ -1,4 +1,4 @@
-"""What ``cluster_slopes="auto"`` means. docs/outcomes.md gives the reasoning."""
+"""Chooses the columns on which each cluster has a random slope, by a score test on linear residuals."""
 
 from itertools import pairwise
 
@@ -7,25 +7,30 @@ from scipy.sparse import csr_array
 from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 
+from bayesnet_select.data.observed import Observed, Slope
 from bayesnet_select.network.clusters import MOST_SLOPES
-from bayesnet_select.network.observed import Observed, Slope
 
-# By which the clusters' first slopes must differ more than chance allows, and then their further ones.
+# The first slope must differ between clusters by this many standard errors, and then each further one.
 _LEAST_ERRORS = (3.0, 1.0)
-_BENDS = (1 / 3, 2 / 3)  # the quantiles at which a slope may change
+_BENDS = (1 / 3, 2 / 3)  # A slope may change at these quantiles of its column.
 
 
 def choose_slopes(X: np.ndarray, observed: Observed, classes: int) -> list[Slope]:
-    """One at a time, the slope or the bend in one that differs most between clusters, given those before.
+    """Add, one at a time, the slope or the bend in a slope that differs most between clusters.
 
-    ``classes`` is their number, if they have no order.
+    ``classes`` is the number of classes if they have no order, and otherwise 0.
     """
     assert observed.clusters is not None
     within = _Within(observed.clusters)
     within.allow(np.ones(len(X)))
-    y = within.rest(_responses(observed, classes))
+    y = within.residuals(_responses(observed, classes))
     if X.size:
-        y -= Ridge(fit_intercept=False).fit(within.rest(X), y).predict(within.rest(X)).reshape(y.shape)
+        y -= (
+            Ridge(fit_intercept=False)
+            .fit(within.residuals(X), y)
+            .predict(within.residuals(X))
+            .reshape(y.shape)
+        )
     cuts: dict[int, list[float]] = {}
     for _ in range(MOST_SLOPES * bool(X.size)):
         bends = [(column, float(at)) for column in cuts for at in np.quantile(X[:, column], _BENDS)]
@@ -47,31 +52,31 @@ def choose_slopes(X: np.ndarray, observed: Observed, classes: int) -> list[Slope
 
 
 class _Within:
-    """Least squares in every cluster at once, by Gram and Schmidt."""
+    """Least squares within every cluster at once, by Gram-Schmidt orthogonalisation."""
 
     def __init__(self, clusters: np.ndarray) -> None:
         self.clusters, self.free = clusters, np.bincount(clusters)[:, None]
         self.summing = csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
         self.directions: list[np.ndarray] = []
 
-    def rest(self, values: np.ndarray) -> np.ndarray:
-        """Of (row, column), what the clusters' own coefficients leave."""
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        """Return what the clusters' coefficients leave of some values, which are (row, column)."""
         for direction in self.directions:
             values = values - direction * (self.summing @ (direction * values))[self.clusters]
         return values
 
     def allow(self, column: np.ndarray) -> None:
         """Give each cluster a coefficient of its own on it."""
-        rest = self.rest(column[:, None])
+        rest = self.residuals(column[:, None])
         length = np.sqrt(self.summing @ rest**2)
         self.directions.append(rest / np.where(length > 1e-6, length, np.inf)[self.clusters])
         self.free = self.free - (length > 1e-6)
 
     def heterogeneity(self, X: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-        """By column, in standard errors: how closely the residuals follow it within clusters, up or down."""
-        X, n = self.rest(X), self.free
+        """Return a z-score for each column, of how closely the residuals follow it within clusters."""
+        X, n = self.residuals(X), self.free
         squares, scores = self.summing @ X**2, np.zeros(X.shape[1])
-        for residual in self.rest(residuals).T[..., None]:
+        for residual in self.residuals(residuals).T[..., None]:
             # With n degrees of freedom, n r^2 has mean 1 and variance 2 (n - 1) / (n + 2) by chance.
             spread = squares * (self.summing @ residual**2)
             weights = (spread > 1e-12) * np.maximum(n - 1, 0)
@@ -82,10 +87,10 @@ class _Within:
 
 
 def _responses(observed: Observed, classes: int) -> np.ndarray:
-    """(row, column), on a scale where a straight line is a fair first guess."""
+    """Return the target as (row, column), on a scale where a straight line is a fair first guess."""
     y = observed.y
     if classes > 2:
         return np.eye(classes)[y]
-    if y.ndim > 1:  # events, less those expected in the time
+    if y.ndim > 1:  # These are martingale residuals: the events, less those expected in the time.
         return y[:, 1:] - y[:, :1] * y[:, 1].sum() / y[:, 0].sum()
     return rankdata(y / observed.exposures)[:, None] / len(y)

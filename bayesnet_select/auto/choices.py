@@ -1,0 +1,69 @@
+"""Turns the settings that a user left at "auto" into one record of choices and their reasons."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bayesnet_select.auto.classes import ClassPilot
+from bayesnet_select.auto.noise import choose_noise
+from bayesnet_select.auto.pilot import Pilot
+from bayesnet_select.auto.slopes import choose_slopes
+from bayesnet_select.data.observed import Slope
+from bayesnet_select.data.training import TrainingData
+from bayesnet_select.families import Family
+from bayesnet_select.network.clusters import slopes_on
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a fit will use. ``reasons`` says why, for each setting that was chosen and not given."""
+
+    family: Family
+    given: dict[str, float] = field(default_factory=dict)  # It has tau even if another likelihood won.
+    slopes: tuple[Slope, ...] = ()
+    reasons: dict[str, str] = field(default_factory=dict)
+
+
+def choose(
+    data: TrainingData, offered: list[Family], given: dict[str, float], slopes: str | Sequence[str] | None
+) -> Choices:
+    """Choose among the ``offered`` families, and fill in what is not ``given``.
+
+    One family alone is what the user asked for. ``slopes`` is the argument ``cluster_slopes``.
+    """
+    reasons, candidates = dict[str, str](), offered
+    if len(offered) > 1:
+        candidates = [family for family in offered if family.suits(data.observed)]
+    family, chosen_slopes = candidates[0], _slopes(data, offered[0], slopes, reasons)
+    if special := family.special_case(data.observed.y):
+        family, reasons["likelihood"] = special
+    observed = data.observed._replace(slopes=chosen_slopes)
+    if family.has_classes:
+        classes = ClassPilot(Pilot.of(data, observed), data.classes)
+        for one in candidates:
+            if lacking := [name for name in one.given if name not in given]:
+                given = classes.given_for(one) | given
+                reasons |= dict.fromkeys(lacking, "it makes the data count as they would in a likelihood")
+        if candidates[1:]:
+            family, reasons["likelihood"] = classes.best_of(candidates[1:], given)
+        elif len(offered) > 1:
+            reasons["likelihood"] = "the spread between clusters needs a true likelihood"
+    elif len(offered) > 1:
+        family, reasons["likelihood"] = choose_noise(data, observed, candidates)
+    used = {name: given[name] for one in candidates for name in one.given}
+    return Choices(family, used, chosen_slopes, reasons)
+
+
+def _slopes(
+    data: TrainingData, family: Family, asked: str | Sequence[str] | None, reasons: dict[str, str]
+) -> tuple[Slope, ...]:
+    if data.observed.clusters is None:
+        return ()
+    if isinstance(asked, str) and asked == "auto":
+        slopes = tuple(choose_slopes(data.X, data.observed, 0 if family.has_grades else data.classes))
+        verb = "follow some columns differently" if slopes else "follow no column differently"
+        reasons["cluster_slopes"] = f"the residuals {verb} from cluster to cluster"
+        return slopes
+    names = map(str, [asked] if isinstance(asked, str) else asked or ())
+    return slopes_on([data.encoder.columns_of.get(name, [name])[0] for name in names], data.encoder.columns)

@@ -1,0 +1,60 @@
+"""The one record of the training rows, which goes from ``fit`` to the kernel and to the saved file."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+ROW_DATA = ("row_weights", "exposure", "clusters")  # A trace holds each of these as {term}_{name}.
+
+
+class Slope(NamedTuple):
+    """A stretch of one column of X, along which each cluster has a slope of its own."""
+
+    column: int
+    low: float = -1e300
+    high: float = 1e300
+
+    def of(self, X: Any) -> Any:
+        """Return what the slope multiplies, for an array or a tensor. It is 0 where the column is 0."""
+        ends = np.float64(self.low), np.float64(self.high)  # PyTensor would try a plain float as a float32.
+        return X[:, self.column].clip(*ends) - np.clip(0.0, *ends)
+
+
+class Observed(NamedTuple):
+    """The target, and all else that a likelihood knows of each row. Every value has been checked."""
+
+    y: np.ndarray
+    row_weights: np.ndarray | None = None
+    exposure: np.ndarray | None = None
+    clusters: np.ndarray | None = None  # These are positions in ``cluster_labels``.
+    cluster_labels: tuple[str, ...] = ()
+    slopes: tuple[Slope, ...] = ()
+
+    @property
+    def cluster_count(self) -> int:
+        return len(self.cluster_labels)
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many rows each one counts as."""
+        return np.ones(len(self.y)) if self.row_weights is None else self.row_weights
+
+    @property
+    def exposures(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.exposure is None else self.exposure
+
+    @property
+    def row_data(self) -> dict[str, np.ndarray]:
+        """Those of the weights, the exposure and the clusters that were given."""
+        return {name: values for name in ROW_DATA if (values := getattr(self, name)) is not None}
+
+    def take(self, rows: np.ndarray) -> "Observed":
+        by_row: dict[str, Any] = {"y": self.y, **self.row_data}
+        return self._replace(**{name: values[rows] for name, values in by_row.items()})
+
+
+def with_exposure(outputs: np.ndarray, exposure: np.ndarray | None) -> np.ndarray:
+    """Add the log exposure to the first of the outputs, which are (row, draw, output)."""
+    if exposure is None:
+        return outputs
+    return outputs + np.log(exposure)[:, None, None] * np.eye(1, outputs.shape[-1])

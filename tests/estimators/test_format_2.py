@@ -1,0 +1,39 @@
+"""What release 0081c8d saved opens, predicts as it did, and goes on under its own encoding."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import bayesnet_select as bns
+from tests.fixtures.make_v2_every_family import FOLDER, NAMES, NEW_ROWS, estimator, predictions, table
+
+EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::bayesnet_select.DataWarning", "ignore::bayesnet_select.ConvergenceWarning"
+)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_fit_predicts_as_it_did_after_it_is_saved_again_too(name, tmp_path):
+    fit = bns.load(FOLDER / f"{name}.nc")
+    fit.save(tmp_path / "again.nc")
+    for one in (fit, bns.load(tmp_path / "again.nc")):
+        np.testing.assert_allclose(predictions(one), EXPECTED[name], rtol=1e-5, atol=1e-6)
+    assert b"person7" not in (tmp_path / "again.nc").read_bytes()
+    if name != "bars":
+        assert fit.extend(5).idata_["posterior"].sizes["draw"] == 15
+        assert fit.likelihood_ == name and "fit" in fit.model_.named_vars
+
+
+def test_its_outlying_rows_go_by_number():
+    assert 33 in [row for row, *_ in bns.load(FOLDER / "student.nc")._record.outlying_rows]
+
+
+@pytest.mark.parametrize(("name", "columns"), [("plain", ["age", "site"]), ("far", list(NEW_ROWS))])
+def test_a_checkpoint_resumes_and_keeps_its_encoding(name, columns, tmp_path):
+    path, (X, y) = shutil.copy(FOLDER / f"{name}.checkpoint", tmp_path), table("student")
+    for _ in range(2):  # The second time, the file is in today's format.
+        fit = estimator("student", checkpoint=path).fit(X[columns], y)
+        np.testing.assert_allclose(fit.predict(NEW_ROWS[columns]), EXPECTED[f"{name}.checkpoint"], atol=1e-6)
