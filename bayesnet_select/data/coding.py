@@ -27,6 +27,11 @@ class FarRange(NamedTuple):
     mean: float = 0.0
     scale: float = 1.0
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the values are all much the same, as a code for missing or a typing mistake is."""
+        return abs(self.end - self.near) <= abs(self.near - self.edge) / 10
+
     def excess(self, values: np.ndarray, most: float = 1.0) -> np.ndarray:
         with np.errstate(over="ignore"):
             return np.nan_to_num((values - self.edge) / (self.end - self.edge)).clip(0, most)
@@ -146,6 +151,10 @@ class InputCoding:
             out[absent, 0] = 0.0
         for position, one in enumerate(self.far, 1):
             out[:, position] = (one.excess(values, 2 if one.end in span else 1) - one.mean) / one.scale
+            if one.is_narrow and one.edge in (self.low, self.high):
+                # A code says nothing of the true value, so its rows get the mean. At the edge they would
+                # need a correction, which any idle input with the code in the same rows could supply.
+                out[:, 0] *= 1 - one.excess(values)
         return self._mark_missing(absent, out)
 
     def _standard(self, values: Any) -> Any:

@@ -86,6 +86,11 @@ def test_far_values_are_kept_and_leave_the_ordinary_rows_as_they_were(far):
     assert InputEncoder.from_dict(json.loads(json.dumps(encoder.to_dict()))) == encoder
 
 
+def test_rows_with_a_code_get_the_mean_and_real_far_values_get_the_edge():
+    coding = InputEncoder.fit(np.append(AGES, [-999, -998, *FAR["real"]])[:, None]).codings["x0"]
+    assert_allclose(coding.encode([-999, -998, 2500])[:, 0], [0, 0, coding.encode([89])[0, 0]], atol=0.01)
+
+
 def test_a_mistake_does_not_flatten_real_far_values():
     X = pd.DataFrame({"age": [*AGES, 2000, 2500, 3100, 1e9]})
     encoder = InputEncoder.fit(X)
@@ -94,7 +99,7 @@ def test_a_mistake_does_not_flatten_real_far_values():
 
 
 @pytest.mark.filterwarnings("ignore:.*far outside the training range")
-@pytest.mark.parametrize("added", [[], FAR["real"], FAR["both sides"]])
+@pytest.mark.parametrize("added", [[], FAR["a code"], FAR["real"], FAR["both sides"]])
 def test_the_encoding_is_continuous_and_bounded(added):
     coding = InputEncoder.fit(np.append(AGES, added)[:, None]).codings["x0"]
     encoded = coding.encode(np.arange(-20_000, 20_000, 0.5))
