@@ -24,7 +24,7 @@ _MOST_NAMED = 50  # in one note
 _WHY_LEFT_OUT = {
     "constant": "constant",
     "id-like text": "text that differs in nearly every row, like an id",
-    "row counter": "it counts or identifies the rows. If it is a measurement, name it in always_include",
+    "row counter": "a row counter or an id. To keep a measurement, name it in always_include",
     "all missing": "missing in every row",
 }
 

@@ -1,4 +1,4 @@
-"""Giving the training rows other values of an input, and what is then predicted."""
+"""Predictions for the training rows when one input is set to other values (partial dependence)."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from bayesnet_select.families.base import weighted_quantiles
 from bayesnet_select.results.prediction.predictor import Predictor
 
 PAIRS = 1000
-_CELLS = 4_000_000  # of the rows that are held at once
+_CELLS = 4_000_000  # The most encoded cells that are held in memory at once.
 _BATCH_ROWS = 8000
 
 
@@ -52,18 +52,19 @@ class Dial:
         return self.coding.kind != "category" and len(self.shares) > 2
 
     def quantiles(self, levels: Any) -> np.ndarray:
-        """Of a number or a date."""
+        """Return weighted quantiles of a number or a date."""
         return self.values[weighted_quantiles(np.arange(len(self.shares)), levels, self.shares.to_numpy())]
 
     @cached_property
     def values(self) -> np.ndarray:
-        """The distinct ones, without the rounding that standardising leaves."""
+        """The distinct training values, without the rounding that standardising leaves."""
         if self.coding.kind == "number":
             tiny = 1e-12 * self.coding.scale
             return np.array([float(f"{one:.12g}") * (abs(one) > tiny) + 0.0 for one in self.shares.index])
         return self.shares.index.to_numpy(dtype=object if self.coding.kind == "category" else None)
 
     def checked(self, value: Any) -> Any:
+        """Return the value, or raise if it is a level or a gap that training never had."""
         name, coding = quoted(self.coding.name), self.coding
         if pd.isna(value):
             if not coding.missing:
@@ -79,7 +80,7 @@ class Dial:
     def means(
         self, values: Sequence[Any] | np.ndarray, of: Callable[..., np.ndarray] | None = None
     ) -> np.ndarray:
-        """(draw, value, output): the mean prediction over the training rows, with each of these values."""
+        """Return the mean prediction over the training rows at each value, as (draw, value, output)."""
         rows, shares = self.predictor.population
         batches = self.by_row(values, self.predictor.X[rows], of or self.predictor.by_draw)
         return np.concatenate([np.einsum("dvro,r->dvo", batch, shares) for batch in batches], axis=1)
@@ -87,7 +88,10 @@ class Dial:
     def by_row(
         self, values: Sequence[Any] | np.ndarray, X: np.ndarray, of: Callable[..., np.ndarray]
     ) -> Iterator[np.ndarray]:
-        """(draw, value, row, output), for a few values at a time. ``of`` gives (draw, row, output)."""
+        """Yield predictions for the rows ``X`` as (draw, value, row, output), a few values at a time.
+
+        ``of`` predicts from encoded rows, as (draw, row, output).
+        """
         positions, settings = self._settings(values)
         step = max(1, min(_BATCH_ROWS // len(X), _CELLS // X.size))
         for start in range(0, len(settings), step):
@@ -112,7 +116,7 @@ def dial_of(predictor: Predictor, name: Any) -> Dial:
 
 
 def moved_by(predictor: Predictor, name: str, index: int | None = None, pairs: int = PAIRS) -> np.ndarray:
-    """By draw, the mean absolute change in a row's prediction when it takes another row's value.
+    """Return each draw's mean absolute change in a row's prediction when it takes another row's value.
 
     Only pairs of rows that differ are sampled, so a rare value is measured as well as a common one.
     """
@@ -126,7 +130,7 @@ def moved_by(predictor: Predictor, name: str, index: int | None = None, pairs: i
     pairs = int(np.clip(_CELLS // predictor.X.shape[1], min(pairs, 200), pairs))
     evenly = (np.arange(pairs) + 0.5) / pairs
     takers = np.searchsorted(np.cumsum(unlike), evenly * unlike.sum())
-    # Along the rows in order of kind, stepping over the taker's own.
+    # Each giver is drawn from the rows sorted by value, skipping those with the taker's own value.
     own, start = shares[kinds[takers]], (np.cumsum(shares) - shares)[kinds[takers]]
     place = rng.permutation(evenly) * (1 - own)
     givers = order[np.searchsorted(np.cumsum(weights[order])[:-1], place + own * (place >= start))]
