@@ -1,1 +1,1 @@
-"""The compiled sampler. Numba only: nothing here imports PyMC."""
+"""The compiled sampler, in Numba. Nothing here imports PyMC. Start at ``run.py``."""

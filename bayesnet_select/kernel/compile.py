@@ -1,4 +1,4 @@
-"""How the kernel's functions are compiled and cached."""
+"""The decorators that compile the kernel's functions, and the cache of compiled code."""
 
 import gc
 import hashlib
@@ -29,38 +29,43 @@ _uncached: list[str] = []
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A function that only other compiled functions call."""
+    """Compile a function that only other compiled functions call."""
     return njit(**_MATHS, **_INNER)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Like ``inner``, where a call would cost as much as the work."""
+    """Compile like ``inner``, and inline the function, because a call would cost as much as its work."""
     return njit(forceinline=True, **_MATHS, **_INNER)(function)
 
 
 def spliced(function: Callable[..., Any]) -> Any:
-    """A function that returns a view. Without reference counts, Numba allows that only in place."""
+    """Compile a function that returns a view of an array, which Numba allows here only if it is inlined."""
     return njit(inline="always")(function)
 
 
 def ordered(function: Callable[..., Any]) -> Any:
-    """Like ``inner``, for arithmetic whose order matters. It is always inlined, so loops vectorise."""
+    """Compile like ``inlined``, but forbid the reordering of arithmetic, where rounding matters."""
     return njit(fastmath={"contract"}, error_model="numpy", forceinline=True, **_INNER)(function)
 
 
 def entry(function: Callable[..., Any]) -> Any:
-    """A function that Python calls. It runs without the GIL."""
+    """Compile a function that Python calls. It runs without the GIL."""
     return _cached(partial(njit, nogil=True, no_cfunc_wrapper=True), function)
 
 
 def pointer(function: Any, signature: Any) -> Any:
-    """An ``inner`` function compiled on its own, for the kernel to call by its ``address``."""
-    return _cached(partial(cfunc, signature, _nrt=False), function.py_func)
+    """Compile an ``inner`` function on its own, for the kernel to call by its ``address``.
+
+    A function from outside the kernel is not cached, because nothing would notice a change in what it calls.
+    """
+    compiler = partial(cfunc, signature, _nrt=False)
+    is_ours = function.py_func.__module__.startswith(f"{__package__}.")
+    return _cached(compiler, function.py_func) if is_ours else compiler(**_MATHS)(function.py_func)
 
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Numba makes millions of objects, and the collector would walk all of PyMC's again and again."""
+    """Pause the garbage collector, which Numba's millions of objects would trigger again and again."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -71,6 +76,7 @@ def compiling() -> Iterator[None]:
 
 
 def compiling_notice() -> str:
+    """Return the message that explains the wait to the user."""
     if _uncached:
         return "Compiling the sampler, at every start: set NUMBA_CACHE_DIR to a writable folder to keep it."
     return "Compiling the sampler. This happens once."
@@ -81,6 +87,6 @@ def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
     function.__qualname__ = f"{function.__name__}_{_FINGERPRINT}"
     try:
         return compiler(cache=True, **_MATHS)(function)
-    except RuntimeError:  # no writable place for the cache
+    except RuntimeError:  # There is no writable place for the cache.
         _uncached.append(function.__name__)
         return compiler(**_MATHS)(function)

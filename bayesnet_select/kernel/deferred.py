@@ -1,7 +1,7 @@
-"""Putting off the optimising of a function until it has been linked into one that Python calls.
+"""A Numba compiler that optimises a function only once it is linked into one that Python calls.
 
-Numba optimises every function together with all that it calls, and makes machine code of it, so a leaf of the
-kernel would be compiled once for each function above it. This leans on private names of Numba, which
+Numba normally optimises every function together with all that it calls, so a leaf of the kernel would be
+compiled once for each function above it. This leans on private names of Numba, which
 ``tests/test_private_names.py`` watches.
 """
 

@@ -1,10 +1,10 @@
-"""Evaluating the whole network, and its gradient, from the list of live connections."""
+"""The network's forward pass and its gradient, computed from the list of live connections."""
 
 import numpy as np
 
 from bayesnet_select.kernel.compile import inlined, inner, spliced
-from bayesnet_select.kernel.family import score
 from bayesnet_select.kernel.reference import by_reference
+from bayesnet_select.kernel.scoring import score
 from bayesnet_select.kernel.state import Forward, Table, Workspace
 from bayesnet_select.kernel.vectors import activate, add_four, copy, dot_four, fill
 
@@ -12,8 +12,8 @@ from bayesnet_select.kernel.vectors import activate, add_four, copy, dot_four, f
 @inner
 def evaluate(w: Workspace, f: Forward, exact: bool) -> float:
     """Fill ``f`` from the current weights, and return what ``score`` does."""
-    units = w.shape.units
-    for target in range(units + w.shape.outputs):
+    units = w.graph.units
+    for target in range(units + w.graph.outputs):
         if target < units and w.counts.entering[target] == 0:
             continue
         total = f.pre[target] if target < units else f.output[target - units]
@@ -25,7 +25,8 @@ def evaluate(w: Workspace, f: Forward, exact: bool) -> float:
 
 @inlined
 def _weighted_sum(w: Workspace, f: Forward, target: int, into: np.ndarray) -> None:
-    bias, stop, real = w.shape.first[target], w.live.first[target + 1], into.dtype.type
+    """Sum the weighted values that enter one unit or output, four connections in each pass."""
+    bias, stop, real = w.graph.first[target], w.live.first[target + 1], into.dtype.type
     start = w.live.first[target] + w.on[bias]
     for c in range(start, max(stop, start + 1), 4):
         factors = (
@@ -44,19 +45,19 @@ def _listed_weight(w: Workspace, c: int, stop: int) -> float:
 
 @spliced
 def _four_lines(w: Workspace, f: Forward, c: int, stop: int) -> tuple:
-    """The values that the listed connections from ``c`` on carry. Past ``stop`` they are the bias's."""
+    """Return the values that four listed connections carry. Ones stand in for those past ``stop``."""
     return _line(w, f, c, stop), _line(w, f, c + 1, stop), _line(w, f, c + 2, stop), _line(w, f, c + 3, stop)
 
 
 @spliced
 def _line(w: Workspace, f: Forward, c: int, stop: int) -> np.ndarray:
     source = w.live.source[c] if c < stop else 0
-    return f.table.X[source] if source < w.shape.fan_in else f.activation[source - w.shape.fan_in]
+    return f.table.X[source] if source < w.graph.fan_in else f.activation[source - w.graph.fan_in]
 
 
 @inner
 def differentiate(w: Workspace) -> None:
-    """Set ``w.live.gradient`` to that of the log-likelihood, in float32.
+    """Set ``w.live.gradient`` to the gradient of the log-likelihood, in single precision.
 
     Any deterministic force leaves a leapfrog trajectory reversible, so rounding here costs no exactness.
     """
@@ -70,9 +71,9 @@ def differentiate(w: Workspace) -> None:
 
 @inner
 def _add_gradient(w: Workspace, f: Forward) -> None:
-    live, units = w.live, w.shape.units
+    live, units = w.live, w.graph.units
     evaluate(w, f, np.bool_(False))
-    for target in range(units + w.shape.outputs):
+    for target in range(units + w.graph.outputs):
         if w.counts.entering[target] == 0:
             continue
         slope = f.spare[0] if target < units else f.slope[target - units]
@@ -87,8 +88,9 @@ def _add_gradient(w: Workspace, f: Forward) -> None:
 
 @inner
 def _slope_at_unit(w: Workspace, f: Forward, unit: int, into: np.ndarray) -> None:
+    """Back-propagate the log-likelihood's slope to a unit's weighted sum."""
     activation, first = f.activation[unit], True
-    for k in range(w.shape.outputs):
+    for k in range(w.graph.outputs):
         weight, slope = np.float32(outgoing(w, unit, k)), f.slope[k]
         if weight == 0 and not first:
             continue
@@ -100,7 +102,8 @@ def _slope_at_unit(w: Workspace, f: Forward, unit: int, into: np.ndarray) -> Non
 
 @inner
 def outgoing(w: Workspace, unit: int, output: int) -> float:
-    return w.weights[w.shape.first[w.shape.units + output] + w.shape.fan_in + unit]
+    """Return the weight from a unit to an output."""
+    return w.weights[w.graph.first[w.graph.units + output] + w.graph.fan_in + unit]
 
 
 @inner
@@ -111,7 +114,7 @@ def adopt(w: Workspace, log_likelihood: float, first_unit: int, last_unit: int) 
         if w.counts.entering[unit]:
             copy(w.now.pre[unit], w.trial.pre[unit])
             copy(w.now.activation[unit], w.trial.activation[unit])
-    for k in range(w.shape.outputs):
+    for k in range(w.graph.outputs):
         copy(w.now.output[k], w.trial.output[k])
         copy(w.now.slope[k], w.trial.slope[k])
         copy(w.now.curve[k], w.trial.curve[k])

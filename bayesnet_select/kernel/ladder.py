@@ -1,4 +1,4 @@
-"""Swaps between rungs, and round trips. Both back ends of ``ParallelTempering`` use this one copy."""
+"""Parallel tempering's swaps between rungs, and the count of round trips from cold to hot and back."""
 
 import math
 from typing import NamedTuple
@@ -16,19 +16,19 @@ DESCRIBED = ("beta", "replica", "rung_log_likelihood", "swap_rate")
 class Rungs(NamedTuple):
     """The ladder, coldest rung first."""
 
-    beta: np.ndarray
-    replica: np.ndarray  # by rung: which one stands there
-    heading: np.ndarray  # by replica
-    swap_chance: np.ndarray  # by rung: of trading with the next hotter one, in the last round
-    rejection: np.ndarray  # by rung: one minus that, summed since the ladder was last tuned
-    counters: np.ndarray  # ROUNDS and ROUND_TRIPS
-    stream: np.ndarray
-    paper: bool  # the whole posterior is tempered, and neighbours are picked at random
+    beta: np.ndarray  # the inverse temperatures
+    replica: np.ndarray  # the replica that stands on each rung
+    heading: np.ndarray  # whether each replica was last at the cold end (WARMING) or the hot end (COOLING)
+    swap_chance: np.ndarray  # each rung's chance of a swap with the next hotter one, in the last round
+    rejection: np.ndarray  # one minus that chance, summed since the ladder was last tuned
+    counters: np.ndarray  # the numbers of ROUNDS and of ROUND_TRIPS
+    stream: np.ndarray  # the state of the swaps' random number generator
+    paper: bool  # True if the whole posterior is tempered and neighbours are picked at random
 
 
 @inner
 def swap(rungs: Rungs, tempered: np.ndarray) -> None:
-    """One round of swaps. ``tempered`` holds, by replica, the log term that beta multiplies."""
+    """Make one round of swaps. ``tempered`` holds each replica's log density that beta multiplies."""
     pairs = len(rungs.beta) - 1
     for rung in range(pairs):
         log_ratio = _log_ratio(rungs, tempered, rung)
@@ -36,7 +36,7 @@ def swap(rungs: Rungs, tempered: np.ndarray) -> None:
         rungs.rejection[rung] += 1 - rungs.swap_chance[rung]
     for rung in range(pairs):
         if rungs.paper:
-            # A uniform rung and then a neighbour; an end rung has only one.
+            # Pick a rung uniformly and then a neighbour, of which an end rung has only one.
             _offer(rungs, tempered, min(max(below(rungs.stream, 2 * pairs + 2) - 1, 0) // 2, pairs - 1))
         elif rung % 2 == rungs.counters[ROUNDS] % 2:
             _offer(rungs, tempered, rung)
@@ -75,6 +75,6 @@ def describe(rungs: Rungs, log_likelihood: np.ndarray, into: np.ndarray) -> None
 def swap_and_describe(
     rungs: Rungs, tempered: np.ndarray, log_likelihood: np.ndarray, into: np.ndarray
 ) -> None:
-    """For replicas that are moved outside the kernel."""
+    """Swap and describe replicas that are moved outside the kernel."""
     swap(rungs, tempered)
     describe(rungs, log_likelihood, into)

@@ -1,6 +1,6 @@
-"""exp, log, tanh and log-gamma without calls into libm, which would stop a loop from vectorising.
+"""Elementary functions that make no call into libm, which would stop a loop from vectorising.
 
-Each keeps the precision of its argument, float32 or float64, and is accurate to a few roundings.
+Each is accurate to a few roundings. ``exp`` and ``tanh`` keep the precision of their argument.
 """
 
 import math
@@ -14,11 +14,11 @@ from bayesnet_select.kernel.compile import inner, ordered
 
 _LOG2_E = 1 / math.log(2)
 _LN_2 = math.log(2)
-LEVELS_OFF = 500 * _LN_2  # the float64 argument beyond which ``exp`` rises no more
+LEVELS_OFF = 500 * _LN_2  # Beyond this size of a float64 argument, ``exp`` is constant.
 
 
 def _exp_series(degree: int) -> tuple[float, ...]:
-    """Coefficients, highest first, of the Chebyshev interpolant of 2^r on [-1/2, 1/2]."""
+    """Return the coefficients, highest first, of the Chebyshev interpolant of 2^r on [-1/2, 1/2]."""
     fitted = np.polynomial.Chebyshev.interpolate(np.exp2, degree, domain=[-0.5, 0.5])
     rising = fitted.convert(kind=np.polynomial.Polynomial, domain=[-1, 1]).coef
     return (*(float(c) for c in rising[:0:-1]), 1.0)
@@ -28,12 +28,13 @@ _EXP_64 = _exp_series(10)
 _EXP_32 = tuple(np.float32(c) for c in _exp_series(5))
 _ATANH = tuple(2 / k for k in range(19, 0, -2))
 _STIRLING = (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+_STIRLING_SUFFICES = 1e4  # From here on, one term of the series is exact to rounding.
 _HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 @intrinsic
 def _reinterpret(typing_context: Any, value: Any) -> Any:
-    """The bits of a float as an integer of the same width, or the reverse."""
+    """Return the bits of a float as an integer of the same width, or the reverse."""
     pairs = {types.float64: types.int64, types.float32: types.int32}
     result = (pairs | {v: k for k, v in pairs.items()})[value]
 
@@ -45,7 +46,7 @@ def _reinterpret(typing_context: Any, value: Any) -> Any:
 
 @intrinsic
 def like(typing_context: Any, value: Any, example: Any) -> Any:
-    """``value`` in the precision of ``example``: a plain constant would promote float32 to float64."""
+    """Cast ``value`` to the precision of ``example``. A plain constant would promote float32 to float64."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.cast(builder, args[0], value, example)
@@ -63,7 +64,7 @@ def _polynomial(coefficients: tuple, x: Any) -> Any:
 
 @ordered
 def clamp(x: Any, bound: float) -> Any:
-    """Comparisons, unlike min and max, let NaN through."""
+    """Limit x to [-bound, bound]. Unlike min and max, the comparisons let NaN through."""
     high = like(bound, x)
     x = high if x > high else x
     return -high if x < -high else x
@@ -72,7 +73,7 @@ def clamp(x: Any, bound: float) -> Any:
 @ordered
 def _exp_64(x: float) -> float:
     power = clamp(x * _LOG2_E, 500.0)
-    shifted = power + (1.5 * 2.0**52 + 1023)  # rounds, and leaves the biased exponent in the low bits
+    shifted = power + (1.5 * 2.0**52 + 1023)  # This rounds, and leaves the biased exponent in the low bits.
     rest = power - (shifted - (1.5 * 2.0**52 + 1023))
     return _polynomial(_EXP_64, rest) * _reinterpret(_reinterpret(shifted) << 52)
 
@@ -87,7 +88,7 @@ def _exp_32(x: np.float32) -> np.float32:
 
 
 def exp(x: Any) -> Any:
-    """e^x, levelling off where the result no longer matters beside 1."""
+    """Return e^x, limited to between 2^-500 and 2^500, or in single precision 2^-30 and 2^30."""
     raise NotImplementedError("Only compiled code calls this.")
 
 
@@ -104,7 +105,7 @@ def tanh(x: Any) -> Any:
 
 @ordered
 def log(x: float) -> float:
-    """The logarithm of a positive float64."""
+    """Return the logarithm of a positive float64."""
     # Shifting by the bits of sqrt(1/2) centres the mantissa on 1, where the series is short.
     bits = _reinterpret(x) + (0x3FF0000000000000 - 0x3FE6A09E667F3BCD)
     mantissa = _reinterpret((bits & 0x000FFFFFFFFFFFFF) + 0x3FE6A09E667F3BCD)
@@ -115,14 +116,33 @@ def log(x: float) -> float:
 
 
 @ordered
+def log1p(x: float) -> float:
+    """Return log(1 + x) for a float64 of 0 or more, without losing a small x to rounding."""
+    rounded = 1.0 + x
+    return log(rounded) + (x - (rounded - 1.0) if x < 1.0 else 0.0)
+
+
+@ordered
 def log_gamma(x: float) -> float:
-    """Of a positive float64: Stirling's series at x + 8, brought back by the recurrence."""
+    """Return log Gamma(x) for 0 < x < 1e38, from Stirling's series at x + 8 and the recurrence."""
     pair, far = x * (x + 7.0), x + 8.0
     rising, inverse = pair * (pair + 6.0) * (pair + 10.0) * (pair + 12.0), 1.0 / far
     series = inverse * _polynomial(_STIRLING, inverse * inverse)
     return (far - 0.5) * log(far) - far + _HALF_LOG_TWO_PI + series - log(rising)
 
 
+@ordered
+def log_gamma_ratio(a: float, step: float) -> float:
+    """Return log(Gamma(a + step) / (Gamma(a) a^step)), which tends to 0 as ``a`` grows.
+
+    For a large ``a`` the difference of two log-gammas would be all rounding, so it is taken analytically.
+    """
+    if a < _STIRLING_SUFFICES:
+        return log_gamma(a + step) - log_gamma(a) - step * log(a)
+    return (a + step - 0.5) * log1p(step / a) - step - step / (12.0 * a * (a + step))
+
+
 @inner
 def log_normal(x: float, mean: float, precision: float) -> float:
+    """Return the log density of a Normal distribution."""
     return 0.5 * (math.log(precision / (2 * math.pi)) - precision * (x - mean) ** 2)

@@ -10,7 +10,7 @@ from bayesnet_select.kernel.vectors import activate, add_four, copy, softmax_par
 
 
 class LiveConnections(NamedTuple):
-    """Sparse rows: one for each target (the units, then the outputs) of each draw."""
+    """A sparse matrix in CSR form, with a row for each unit and then each output of each draw."""
 
     starts: np.ndarray
     sources: np.ndarray

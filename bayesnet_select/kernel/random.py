@@ -1,4 +1,4 @@
-"""xoshiro256++ on four words of state, which a replica owns and a checkpoint can hold."""
+"""Random numbers from xoshiro256++. A stream is its four words of state, which a checkpoint can hold."""
 
 import math
 
@@ -15,7 +15,7 @@ def new_streams(rng: np.random.Generator, count: int) -> np.ndarray:
 
 @inner
 def uniform(stream: np.ndarray) -> float:
-    """Strictly between 0 and 1."""
+    """Draw a uniform number strictly between 0 and 1."""
     a, b, c, d = stream[0], stream[1], stream[2], stream[3]
     word = (((a + d) << _U(23)) | ((a + d) >> _U(41))) + a
     c ^= a
@@ -27,12 +27,13 @@ def uniform(stream: np.ndarray) -> float:
 
 @inner
 def below(stream: np.ndarray, count: int) -> int:
+    """Draw a whole number uniformly from 0 to ``count - 1``."""
     return min(int(uniform(stream) * count), count - 1)
 
 
 @inner
 def normal(stream: np.ndarray) -> float:
-    """Leva's ratio of uniforms, which seldom needs a logarithm."""
+    """Draw a standard Normal by Leva's ratio of uniforms, which seldom needs a logarithm."""
     while True:
         u, v = uniform(stream), 1.7156 * (uniform(stream) - 0.5)
         x, y = u - 0.449871, abs(v) + 0.386595
@@ -43,7 +44,7 @@ def normal(stream: np.ndarray) -> float:
 
 @inner
 def gamma(stream: np.ndarray, shape: float) -> float:
-    """Marsaglia and Tsang's method, for a shape of at least 1."""
+    """Draw a gamma variable with a shape of at least 1, by Marsaglia and Tsang's method."""
     d = shape - 1.0 / 3.0
     while True:
         z = normal(stream)
@@ -54,5 +55,5 @@ def gamma(stream: np.ndarray, shape: float) -> float:
 
 @inner
 def passes(stream: np.ndarray, log_chance: float) -> bool:
-    """True with chance min(1, exp(log_chance)). NaN never passes."""
+    """Return True with probability min(1, exp(log_chance)). NaN never passes."""
     return log_chance >= 0.0 or (log_chance > -37.0 and math.log(uniform(stream)) < log_chance)

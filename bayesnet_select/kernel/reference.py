@@ -1,4 +1,4 @@
-"""Passing a named tuple of arrays by pointer.
+"""A Numba type that passes a named tuple of arrays by pointer.
 
 Numba passes a tuple by value, as several words for each array in it. For the workspace that is
 hundreds of arguments a call, which makes the kernel slow to compile and slow to run. A reference
@@ -26,7 +26,7 @@ class Reference(types.Type):
 
     @property
     def mangling_args(self) -> tuple[str, tuple]:
-        return f"Reference{crc32(str(self.target).encode())}", ()  # the full name would be pages long
+        return f"Reference{crc32(str(self.target).encode())}", ()  # The full name would fill pages.
 
 
 @register_model(Reference)

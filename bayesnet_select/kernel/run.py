@@ -1,11 +1,10 @@
-"""The sampler's main loop: each replica takes a turn, the coldest is written down, and rungs swap."""
+"""The sampler's main loop. Each replica takes a turn, the coldest is recorded, and the rungs swap."""
 
 import math
 
 import numpy as np
 
 from bayesnet_select.kernel.compile import entry, inner
-from bayesnet_select.kernel.family import call
 from bayesnet_select.kernel.forward import evaluate
 from bayesnet_select.kernel.ladder import Rungs, describe, swap
 from bayesnet_select.kernel.moves.exchange import exchange_move
@@ -16,6 +15,7 @@ from bayesnet_select.kernel.moves.scales import draw_variances, rescale_move
 from bayesnet_select.kernel.moves.unit import unit_sweep
 from bayesnet_select.kernel.random import normal
 from bayesnet_select.kernel.reference import by_reference
+from bayesnet_select.kernel.scoring import call
 from bayesnet_select.kernel.state import Draws, Replicas, Tuning, Workspace
 from bayesnet_select.kernel.structure import list_live, log_prior, switch
 from bayesnet_select.kernel.vectors import copy, fill
@@ -40,7 +40,7 @@ def run_draws(
 @inner
 def _draw(w: Workspace, replicas: Replicas, tuning: Tuning, rungs: Rungs, draws: Draws, d: int) -> None:
     for rounds_left in range(w.effort.rounds - 1, -1, -1):
-        # Hottest first, so that the workspace ends with the cold replica in it.
+        # The hottest goes first, so that the workspace ends with the cold replica in it.
         for rung in range(len(rungs.beta) - 1, -1, -1):
             replica = rungs.replica[rung]
             w.status.beta, w.status.prior_beta = rungs.beta[rung], rungs.beta[rung] if rungs.paper else 1.0
@@ -61,6 +61,7 @@ def _draw(w: Workspace, replicas: Replicas, tuning: Tuning, rungs: Rungs, draws:
 
 @inner
 def _take_turn(w: Workspace) -> None:
+    """Apply each move to the replica in the workspace, and then draw its variances and parameters."""
     effort = w.effort
     for _ in range(effort.paper_moves):
         call(w.hooks.paper_move, (w,))
@@ -80,8 +81,8 @@ def _take_turn(w: Workspace) -> None:
         draw_variances(w)
     if w.hooks.release:
         w.status.log_likelihood = call(w.hooks.release, (w,))
-    if w.hooks.draw_own:
-        w.status.log_likelihood = call(w.hooks.draw_own, (w,))
+    if w.hooks.draw_parameters:
+        w.status.log_likelihood = call(w.hooks.draw_parameters, (w,))
 
 
 @inner
@@ -89,23 +90,23 @@ def load(w: Workspace, replicas: Replicas, replica: int) -> None:
     """Unpack a replica and evaluate it afresh, so that rounding in the caches cannot build up."""
     status, counts, on = w.status, w.counts, replicas.on[replica]
     status.size = status.units = status.free_in = status.forced_in = status.columns_in = 0
-    status.attention_out = w.shape.all_attention
+    status.attention_out = w.graph.all_attention
     for tally in (counts.entering, counts.leaving, counts.by_input, counts.inputs_by_width):
         fill(tally, 0.0)
     for tally in (counts.links_by_width, w.tried, w.accepted):
         fill(tally, 0.0)
     fill(w.on, 0.0)
-    for target in range(w.shape.units + w.shape.outputs):
-        first = w.shape.first[target]
-        for source in range(w.shape.first[target + 1] - first):
+    for target in range(w.graph.units + w.graph.outputs):
+        first = w.graph.first[target]
+        for source in range(w.graph.first[target + 1] - first):
             if on[first + source]:
                 switch(w, target, source, np.bool_(True))
     copy(w.weights, replicas.weights[replica])
     copy(w.variance, replicas.variance[replica])
     copy(w.stream, replicas.stream[replica])
-    own, count = replicas.own[replica], replicas.own.shape[1] - len(w.clusters.own)
-    copy(w.own[:count], own)
-    copy(w.clusters.own, own[count:])
+    parameters, count = replicas.own[replica], replicas.own.shape[1] - len(w.clusters.parameters)
+    copy(w.parameters[:count], parameters)
+    copy(w.clusters.parameters, parameters[count:])
     if w.hooks.derive:
         call(w.hooks.derive, (w,))
     list_live(w)
@@ -116,19 +117,20 @@ def load(w: Workspace, replicas: Replicas, replica: int) -> None:
 
 @inner
 def store(w: Workspace, replicas: Replicas, replica: int) -> None:
+    """Pack the workspace's state back into a replica."""
     copy(replicas.on[replica], w.on)
     copy(replicas.weights[replica], w.weights)
     copy(replicas.variance[replica], w.variance)
     copy(replicas.stream[replica], w.stream)
-    _store_own(w, replicas.own[replica])
+    _store_parameters(w, replicas.own[replica])
     replicas.log_likelihood[replica] = w.status.log_likelihood
 
 
 @inner
-def _store_own(w: Workspace, into: np.ndarray) -> None:
-    count = len(into) - len(w.clusters.own)
-    copy(into[:count], w.own)
-    copy(into[count:], w.clusters.own)
+def _store_parameters(w: Workspace, into: np.ndarray) -> None:
+    count = len(into) - len(w.clusters.parameters)
+    copy(into[:count], w.parameters)
+    copy(into[count:], w.clusters.parameters)
 
 
 @inner
@@ -139,9 +141,9 @@ def _write(w: Workspace, draws: Draws, d: int) -> None:
     copy(weights, w.weights)
     for c in range(len(weights) * w.effort.fills_weights):
         if not w.on[c]:
-            weights[c] = normal(w.stream) * math.sqrt(w.variance[w.shape.layer[c]])
+            weights[c] = normal(w.stream) * math.sqrt(w.variance[w.graph.layer[c]])
     copy(draws.variance[d], w.variance)
-    _store_own(w, draws.own[d])
+    _store_parameters(w, draws.own[d])
     draws.energy[d] = -(w.status.log_likelihood + log_prior(w))
     for move in range(len(w.tried)):
-        draws.acceptance[d, move] = w.accepted[move] / w.tried[move]  # NaN if it was not tried
+        draws.acceptance[d, move] = w.accepted[move] / w.tried[move]  # It is NaN if the move was not tried.

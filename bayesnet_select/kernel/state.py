@@ -1,8 +1,9 @@
-"""Everything that the kernel reads and writes.
+"""The arrays that the kernel reads and writes.
 
-A connection runs from a *source* (the bias, the columns, then the units) to a *target* (the units,
-then the outputs). Arrays over the data hold one source or target per line, so loops run along the
-rows, which are padded with weightless ones to a whole number of vectors.
+A connection runs from a *source* (the bias, the columns, then the units) to a *target* (the units, then the
+outputs). It is *live* if its indicator is on. An array over the data has a *line* for each source or target,
+so that loops run along the data's rows. Those are padded with rows of weight 0 to a multiple of
+``ROW_BLOCK``.
 """
 
 from typing import Any, NamedTuple
@@ -13,21 +14,22 @@ HIDDEN_LAYER, SHORTCUT_LAYER, OUTPUT_LAYER, BIAS_LAYER = range(4)
 MOVES = ("gradient", "flip", "unit", "exchange", "rescale", "fold", "birth", "death", "metropolis")
 GRADIENT, FLIP, UNIT, EXCHANGE, RESCALE, FOLD, BIRTH, DEATH, METROPOLIS = range(len(MOVES))
 ROW_BLOCK = 32
-EFFECTS = 4  # of a cluster, at most: its intercept, and then its slopes
+EFFECTS = 4  # A cluster has at most this many random effects: its intercept, and then its slopes.
 
-# The scalars that change while a replica is being moved.
+# These scalars change while a replica is being moved. An input is "in" if it has a live connection.
 STATUS = np.dtype(
     [(name, np.int64) for name in ("size", "units", "free_in", "forced_in", "columns_in", "leapfrogs")]
-    + [(name, np.float64) for name in ("log_likelihood", "beta", "prior_beta", "step_size", "tied")]
-    + [("attention_out", np.float64)]  # the sum over the columns whose input is out
+    + [(name, np.float64) for name in ("log_likelihood", "beta", "prior_beta", "step_size")]
+    + [("tied", np.float64)]  # the share of a change in the output that the clusters' intercepts absorb
+    + [("attention_out", np.float64)]  # the total attention of the columns whose input is out
 )
 
 
 class Table(NamedTuple):
-    """The data in one precision."""
+    """The data, in single or double precision."""
 
-    X: np.ndarray  # (1 + columns, rows), starting with ones
-    y: np.ndarray  # (lines, rows): the target, and any other row data of the family
+    X: np.ndarray  # (1 + columns, rows), starting with a line of ones
+    y: np.ndarray  # (lines, rows): the outcome, and any other row data of the family
     weight: np.ndarray  # (rows,)
 
 
@@ -35,33 +37,37 @@ class Forward(NamedTuple):
     """One evaluation of the network on the data."""
 
     table: Table
-    pre: np.ndarray  # (units, rows), before the tanh
+    pre: np.ndarray  # (units, rows): the units' weighted sums, before the tanh
     activation: np.ndarray  # (units, rows)
     output: np.ndarray  # (outputs, rows)
-    slope: np.ndarray  # float32 derivative of the log-likelihood by each output
-    curve: np.ndarray  # float32 estimate of minus its second derivative; it only shapes proposals
-    term: np.ndarray  # (rows,) unweighted log-likelihood, but for what the outputs do not change
-    spare: np.ndarray  # (outputs + 3, rows)
-    shifted: np.ndarray  # (outputs, rows) with the clusters' effects or an offset; no rows without them
+    slope: np.ndarray  # (outputs, rows) float32: the derivative of the log-likelihood by each output
+    curve: np.ndarray  # (outputs, rows) float32: an estimate of minus the second derivative, for proposals
+    term: np.ndarray  # (rows,): each row's unweighted log-likelihood, up to a constant in the outputs
+    spare: np.ndarray  # (outputs + 3, rows): scratch space
+    shifted: np.ndarray  # (outputs, rows): the outputs plus any offset or clusters' effects; else empty
 
 
-class Shape(NamedTuple):
+class Graph(NamedTuple):
+    """All the possible connections, and the inputs to which their columns belong."""
+
     units: int
     outputs: int
-    fan_in: int  # 1 + columns: the first unit's number as a source
+    fan_in: int  # 1 + columns, which is also the first unit's number as a source
     first: np.ndarray  # each target's first connection, and then the total
-    layer: np.ndarray  # by connection
-    input_of: np.ndarray  # by source; unused for the bias
+    layer: np.ndarray  # each connection's layer
+    input_of: np.ndarray  # each source's input; unused for the bias
     widths: np.ndarray  # the distinct numbers of columns in an input
-    width_class: np.ndarray  # by input: its place in ``widths``
-    forced: np.ndarray  # by input
+    width_class: np.ndarray  # each input's place in ``widths``
+    forced: np.ndarray  # whether each input must be in
     n_forced: int
-    neighbours: np.ndarray  # by source: the most correlated other columns, as sources
-    attention: np.ndarray  # by input: how readily it is offered entry, up to 1
-    all_attention: float  # the sum over the columns
+    neighbours: np.ndarray  # each source's most correlated other columns, as sources
+    attention: np.ndarray  # each input's chance of being offered entry in a sweep
+    all_attention: float  # the total attention of all columns
 
 
 class Prior(NamedTuple):
+    """The log prior of a structure as tables over its counts, and the weight variances' inverse gammas."""
+
     by_size: np.ndarray
     by_inputs: np.ndarray
     by_units: np.ndarray
@@ -81,57 +87,57 @@ class Effort(NamedTuple):
 
     gradient_moves: int = 0
     flip_sweeps: int = 0
-    flip_share: float = 1.0  # of the connections, in each sweep
+    flip_share: float = 1.0  # the share of the connections that a sweep considers
     unit_moves: int = 0
-    birth_share: float = 0.5
+    birth_share: float = 0.5  # the share of the unit moves that are births
     exchanges: int = 0
     rescales: int = 0
     folds: int = 0
     paper_moves: int = 0
     block_size: int = 50
-    rounds: int = 1  # turns of every replica, each followed by swaps, in one draw
-    fills_weights: bool = True  # whether a draw gets its switched-off weights, from their prior
+    rounds: int = 1  # the turns that every replica takes in one draw, each followed by swaps
+    fills_weights: bool = True  # whether a draw's switched-off weights are drawn from their prior
 
 
 class Counts(NamedTuple):
-    """Connections that are on, tallied so that a change's prior costs O(1)."""
+    """Tallies of the live connections, from which the prior of a change is found in constant time."""
 
-    entering: np.ndarray  # by target
-    leaving: np.ndarray  # by unit
-    by_input: np.ndarray
-    inputs_by_width: np.ndarray  # inputs that are in, by width class
-    links_by_width: np.ndarray  # their connections
+    entering: np.ndarray  # the connections into each target
+    leaving: np.ndarray  # the connections out of each unit
+    by_input: np.ndarray  # the connections out of each input
+    inputs_by_width: np.ndarray  # the inputs that are in, for each width class
+    links_by_width: np.ndarray  # the connections of those inputs
 
 
-class Live(NamedTuple):
-    """The connections that are on, listed by target, with room for a move on their weights."""
+class LiveList(NamedTuple):
+    """The live connections, listed by target, with room for a Hamiltonian move on their weights."""
 
-    first: np.ndarray
+    first: np.ndarray  # each target's first place in the list, and then the total
     source: np.ndarray
     connection: np.ndarray
-    saved: np.ndarray
+    saved: np.ndarray  # the weights before the move
     momentum: np.ndarray
-    gradient: np.ndarray  # of the log-likelihood
+    gradient: np.ndarray  # the gradient of the log-likelihood
     position: np.ndarray
-    precision: np.ndarray  # of the tempered prior
-    reach: np.ndarray  # the inverse square root of each weight's mass
+    precision: np.ndarray  # the precision of the tempered prior
+    step_scale: np.ndarray  # the inverse square root of each weight's mass
 
 
 class Candidate(NamedTuple):
-    """A unit about to be born or to die."""
+    """A unit that is about to be born or to die. The last five fields have an entry for each output."""
 
     known: np.ndarray  # the columns whose input is in, as sources
-    sources: np.ndarray
+    sources: np.ndarray  # the sources that enter the unit
     incoming: np.ndarray  # their weights
-    reaches: np.ndarray  # by output
-    outgoing: np.ndarray  # by output, as are the rest
-    shift: np.ndarray  # taken from the output's bias, per unit of outgoing weight
-    mean: np.ndarray  # of the outgoing weight's proposal
+    feeds: np.ndarray  # whether the unit is connected to the output
+    outgoing: np.ndarray  # that connection's weight
+    shift: np.ndarray  # the unit's mean activation, if the output's bias absorbs it
+    mean: np.ndarray  # the mean and the precision of the outgoing weight's proposal
     precision: np.ndarray
 
 
 class External(NamedTuple):
-    """A likelihood outside the kernel: a C function that reads ``output`` and writes ``slope``."""
+    """A likelihood outside the kernel, as a C function that reads ``output`` and writes ``slope``."""
 
     address: int
     output: np.ndarray
@@ -139,29 +145,29 @@ class External(NamedTuple):
 
 
 class Clusters(NamedTuple):
-    """Random effects. A cluster's rows lie side by side. ``clusters/tie.py`` explains the tie."""
+    """The random effects. A cluster's rows lie side by side, and ``clusters/tie.py`` explains the anchor."""
 
     first: np.ndarray  # each cluster's first row, and then the total
-    design: np.ndarray  # (rows, EFFECTS): what each effect multiplies; 0 for those not used
-    between: np.ndarray  # by source: the share of its sum of squares that lies between clusters
-    used: int  # of the effects
-    prior_scale: float
-    own: np.ndarray  # each kind of effect's scale, and then the effects as (effect, cluster, output)
-    precision: np.ndarray  # (EFFECTS,) of their prior
+    design: np.ndarray  # (rows, EFFECTS): what each effect multiplies, which is 0 for unused effects
+    between: np.ndarray  # the share of each source's sum of squares that lies between clusters
+    used: int  # the number of effects in use
+    prior_scale: float  # the scale of the half-normal prior on the effects' standard deviations
+    parameters: np.ndarray  # those standard deviations, and then the effects as (effect, cluster, output)
+    precision: np.ndarray  # (EFFECTS,): the precision of the effects' prior
     weighted: np.ndarray  # the design, times each row's curvature
-    inverse: np.ndarray  # (clusters, EFFECTS, EFFECTS): the effects' covariance, were the rows Gaussian
-    anchor: np.ndarray  # (outputs, clusters, EFFECTS): what stands still while the network moves
-    effects: np.ndarray  # likewise, at the last evaluation
-    step: np.ndarray  # by cluster
+    inverse: np.ndarray  # (clusters, EFFECTS, EFFECTS): the effects' covariance, if the rows were Gaussian
+    anchor: np.ndarray  # (outputs, clusters, EFFECTS): what is held fixed while the network moves
+    effects: np.ndarray  # (outputs, clusters, EFFECTS): the effects at the last evaluation
+    step: np.ndarray  # each cluster's proposed change
 
 
 class Hooks(NamedTuple):
-    """The addresses of functions that are compiled apart from the kernel; 0 where there is none."""
+    """The addresses of functions that are compiled apart from the kernel, or 0 where there is none."""
 
-    rows: tuple[int, int] = (0, 0)  # in single and in double precision; with clusters, around the family's
-    family_rows: tuple[int, int] = (0, 0)
-    derive: int = 0  # fills ``derived`` from ``own``
-    draw_own: int = 0
+    rows: tuple[int, int] = (0, 0)  # the row function with any offset or clusters, for float32 and float64
+    family_rows: tuple[int, int] = (0, 0)  # the family's bare row function
+    derive: int = 0
+    draw_parameters: int = 0
     tie: int = 0
     release: int = 0
     paper_move: int = 0
@@ -171,45 +177,45 @@ class Workspace(NamedTuple):
     """One replica, unpacked to be moved. Nothing in it outlives the replica's turn."""
 
     hooks: Hooks
-    own: np.ndarray  # the family's parameters: those it samples, those it is given, and its constants
-    derived: np.ndarray  # what the family works out from them once, and not for every evaluation
+    parameters: np.ndarray  # the family's sampled parameters, its given ones, and its priors' constants
+    derived: np.ndarray  # what the family computes from its parameters once, and not in every evaluation
     clusters: Clusters
-    shape: Shape
+    graph: Graph
     prior: Prior
     effort: Effort
     status: Any  # a record of dtype STATUS
-    weights: np.ndarray  # zero where off
-    on: np.ndarray
-    variance: np.ndarray  # by layer
-    stream: np.ndarray
+    weights: np.ndarray  # every connection's weight, which is zero where it is off
+    on: np.ndarray  # every connection's indicator
+    variance: np.ndarray  # the prior variance of each layer's weights
+    stream: np.ndarray  # the state of the random number generator
     counts: Counts
-    live: Live
+    live: LiveList
     candidate: Candidate
-    now: Forward  # float64, of the current weights
-    trial: Forward  # float64, of a proposal
-    rough: Forward  # float32: it steers proposals, and never decides them
-    slabs: Table  # the float32 data cut by rows, with the slab first, so that a gradient stays in the cache
-    slab: Forward  # float32, room for one of them
-    pull: np.ndarray  # (2, 2, rows) float32: slope and curve at one target, now and in a trial
+    now: Forward  # the current weights' evaluation, in float64
+    trial: Forward  # a proposal's evaluation, in float64
+    rough: Forward  # an evaluation in float32, which shapes proposals and never decides them
+    slabs: Table  # the float32 data in blocks of rows, so that a gradient's work stays in the CPU's cache
+    slab: Forward  # room to evaluate one such block
+    pull: np.ndarray  # (2, 2, rows) float32: the slope and the curvature at one target, now and in a trial
     external: External
-    tried: np.ndarray  # by move
+    tried: np.ndarray  # the number of proposals of each move
     accepted: np.ndarray
 
 
 class Replicas(NamedTuple):
-    """What persists between draws, one line for each replica."""
+    """The state that persists between draws, with one line for each replica."""
 
     weights: np.ndarray
     on: np.ndarray
     variance: np.ndarray
-    own: np.ndarray  # the parameters that the family samples, and then the clusters'
+    own: np.ndarray  # the family's sampled parameters, and then the clusters'
     stream: np.ndarray
     log_likelihood: np.ndarray
     tempered: np.ndarray  # the part of the log density that beta multiplies
 
 
 class Tuning(NamedTuple):
-    """One line for each rung. The kernel reads the first two, and adds to the others."""
+    """Each rung's step size and number of leapfrog steps, and the tallies from which they are tuned."""
 
     step_size: np.ndarray
     leapfrogs: np.ndarray
@@ -218,12 +224,12 @@ class Tuning(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """Where the cold replica is written, one line for each draw."""
+    """The record of the cold replica, with one line for each draw."""
 
     weights: np.ndarray
     on: np.ndarray
     variance: np.ndarray
     own: np.ndarray
-    energy: np.ndarray
+    energy: np.ndarray  # minus the log density of the data, the structure and the live weights
     acceptance: np.ndarray  # (draw, move)
-    ladder: np.ndarray  # see ``ladder.describe``
+    ladder: np.ndarray  # the numbers that ``ladder.describe`` writes

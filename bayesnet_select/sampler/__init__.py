@@ -1,1 +1,1 @@
-"""One chain: its problem, its plan of moves, its warm-up and its ladder."""
+"""One chain on the kernel, with its problem, its plan of moves, its warm-up and its ladder."""

@@ -1,4 +1,4 @@
-"""One chain on the kernel, with its whole ladder. The step method and the driver both run this."""
+"""One chain on the kernel, with its whole ladder. The PyMC step methods and the estimators both run it."""
 
 from __future__ import annotations
 
@@ -30,10 +30,10 @@ class ChainState:
     replicas: Replicas
     tuning: Tuning
     rungs: Rungs
-    draws_made: int = 0  # warm-up included
+    draws_made: int = 0  # This counts the warm-up too.
 
     def copy(self) -> ChainState:
-        """With plain, writable arrays, whatever a worker was handed."""
+        """Return a copy with plain, writable arrays, even if a worker was handed read-only ones."""
         replicas, tuning = Replicas(*map(np.array, self.replicas)), Tuning(*map(np.array, self.tuning))
         rungs = Rungs._make(map(np.array, self.rungs))
         return ChainState(replicas, tuning, rungs._replace(paper=bool(rungs.paper)), self.draws_made)
@@ -51,7 +51,7 @@ class Sampler:
         self.moves.check(self.problem, self.ladder)
 
     def start(self, structure: np.ndarray, rng: np.random.Generator) -> ChainState:
-        """Every replica at ``structure``, with small random weights."""
+        """Return a new chain, with every replica at ``structure`` and small random weights."""
         count, problem = len(self.ladder.beta), self.problem
         replicas = Replicas(
             weights=0.1 * rng.standard_normal((count, len(structure))) * structure,
@@ -67,7 +67,7 @@ class Sampler:
     @compiling()
     def compile(self) -> None:
         """Load the kernel from its cache, or compile it, before workers would each do so."""
-        workspace = self.workspace()  # which compiles the family, in a few seconds
+        workspace = self.workspace()  # This compiles the family, in a few seconds.
         if not run_draws.signatures:
             notice = threading.Timer(3.0, _log.warning, [compiling_notice()])
             notice.start()
@@ -94,7 +94,7 @@ class Sampler:
         )
 
     def advance(self, workspace: Workspace, chain: ChainState, into: Draws, tuning: bool) -> None:
-        """Fill ``into`` with the next draws."""
+        """Fill ``into`` with the next draws. While ``tuning``, adapt the step sizes and the ladder too."""
         done, count = 0, len(into.energy)
         while done < count:
             stop = (
@@ -120,14 +120,14 @@ class Sampler:
             before = [part[held].copy() for part in parts]
             wanted = replicas.log_likelihood[held] + least_gain(self.problem) / 2
             replicas.weights[held], replicas.on[held] = planted
-            at_rest = workspace._replace(effort=Effort())  # a draw with no moves evaluates every replica
+            at_rest = workspace._replace(effort=Effort())  # A draw with no moves only evaluates.
             run_draws(at_rest, replicas, chain.tuning, chain.rungs, self.empty_draws(1), 0, 1)
             if not replicas.log_likelihood[held] > wanted:
                 for part, values in zip(parts, before, strict=True):
                     part[held] = values
 
     def stats(self, draws: Any) -> dict[str, np.ndarray]:
-        """The sampler statistics of some draws, by their names in the trace."""
+        """Return the sampler statistics of some draws, by their names in the trace."""
         reported = self.ladder.reported
         ladder = zip(
             self.ladder.stat_names[reported], np.moveaxis(draws.ladder[..., reported], -1, 0), strict=True

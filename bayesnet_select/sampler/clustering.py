@@ -1,4 +1,4 @@
-"""Clustered rows as the kernel takes them."""
+"""The clusters of the rows, in the form that the kernel's random effects need."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Clustering(NamedTuple):
 
     @classmethod
     def of(cls, X: np.ndarray, observed: Observed) -> "Clustering":
-        """The rows must be sorted by cluster."""
+        """Describe the clusters of rows that are already sorted by cluster."""
         clusters, weights = observed.clusters, observed.counts
         if clusters is None:
             return cls(np.zeros(1, np.uint64), np.zeros((0, EFFECTS)), np.zeros(1 + X.shape[1]), 0)
@@ -35,7 +35,7 @@ class Clustering(NamedTuple):
         return len(self.first) - 1
 
     def starts(self, outputs: int) -> dict[str, np.ndarray]:
-        """Where a chain starts each variable, in the kernel's order."""
+        """Return each variable's starting value, in the kernel's order."""
         shape, slopes = (self.size, outputs)[: 1 + (outputs > 1)], max(self.used - 1, 0)
         found = {
             "cluster_scale": np.full((), SCALE_PRIOR / 2),
@@ -45,14 +45,15 @@ class Clustering(NamedTuple):
         }
         return {name: start for name, start in found.items() if start.size and self.used}
 
-    def room(self, own: np.ndarray, outputs: int) -> Clusters:
+    def room(self, parameters: np.ndarray, outputs: int) -> Clusters:
+        """Allocate the kernel's working arrays for the random effects."""
         return Clusters(
             first=np.array(self.first),
             design=np.array(self.design),
             between=np.array(self.between),
             used=int(self.used),
             prior_scale=SCALE_PRIOR,
-            own=np.array(own),
+            parameters=np.array(parameters),
             precision=np.ones(EFFECTS),
             weighted=np.zeros(self.design.shape),
             inverse=np.zeros((self.size, EFFECTS, EFFECTS)),

@@ -1,4 +1,4 @@
-"""The ladder's settings and tuning, for both back ends. The swaps themselves are in ``kernel.ladder``."""
+"""The settings and the tuning of the temperature ladder. The swaps are in ``kernel.ladder``."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from bayesnet_select.kernel.random import new_streams
 
 AUTO_RUNGS = 10
 PAPER_MAX_TEMPERATURE = 5.0
-FIRST_TUNING = 20  # draws; the ladder is tuned again each time the run has grown by half
+FIRST_TUNING = 20  # The ladder is tuned after this many draws, and again whenever the run has grown by half.
 NEEDS_FIXED_SCALES = (
     "The paper's scheme tempers the prior, which is improper with a learned scale or noise. "
     "Give weight_scale a number (the paper's is 5**0.5), or use the tuned scheme."
@@ -56,7 +56,7 @@ class LadderPlan:
 
     @property
     def reported(self) -> slice:
-        """Those of them that go in the trace: none without a ladder, and no swap rate for the top rung."""
+        """The statistics that go in the trace: none without a ladder, and no swap rate for the top rung."""
         return slice(0, -1 if len(self.beta) > 1 else 0)
 
     def start(self, rng: np.random.Generator) -> Rungs:
@@ -73,8 +73,8 @@ class LadderPlan:
         )
 
     def tune(self, rungs: Rungs, draws_made: int) -> None:
-        """Call after warm-up draws. At set counts it spaces the rungs for equal rejection of swaps."""
-        rungs.counters[ROUND_TRIPS] = 0  # those of the warm-up say nothing about the kept draws
+        """Respace the rungs so that swaps are rejected equally often, if that is due in the warm-up."""
+        rungs.counters[ROUND_TRIPS] = 0  # The warm-up's trips say nothing about the kept draws.
         due = FIRST_TUNING
         while due < draws_made:
             due += due // 20 * 10

@@ -12,17 +12,17 @@ from bayesnet_select.kernel.state import BIRTH, GRADIENT, METROPOLIS, MOVES, Eff
 from bayesnet_select.sampler.ladder import NEEDS_FIXED_SCALES, LadderPlan
 from bayesnet_select.sampler.problem import Problem
 
-TUNING_INTERVAL = 10  # draws
+TUNING_INTERVAL = 10  # The step sizes are tuned after every so many draws.
 GRADIENT_ACCEPTANCE = 0.8
 METROPOLIS_ACCEPTANCE = 0.3
-TRAJECTORY = 4.0  # the longest distance that a gradient move aims to cover
-LEAPFROGS = (4, 50)
-PAPER_MOVES = 200  # for each rung in a draw
+TRAJECTORY = 4.0  # This is the longest distance that a gradient move aims to cover.
+LEAPFROGS = (4, 50)  # These are the fewest and the most steps in a trajectory.
+PAPER_MOVES = 200  # Each rung makes this many of the paper's moves in a draw.
 
 
 @dataclass(frozen=True)
 class MovePlan:
-    """The arguments of ``ReversibleJump``, checked."""
+    """The checked arguments of ``ReversibleJump``. A checkpoint holds a digest of this class's repr."""
 
     moves: str = "tuned"
     step_size: float | None = None
@@ -55,8 +55,8 @@ class MovePlan:
             rounds = 20 if len(ladder.beta) > 1 else 1
             return Effort(paper_moves=PAPER_MOVES // rounds, block_size=int(self.block_size), rounds=rounds)
         columns = len(problem.layout.columns)
-        births = min(4 + columns // 4, 100)  # wide data gets more
-        share = min(1.0, 3 / problem.layout.outputs)  # with many classes, each trial evaluates them all
+        births = min(4 + columns // 4, 100)  # Wide data get more.
+        share = min(1.0, 3 / problem.layout.outputs)  # With many outputs, each trial costs more.
         return Effort(
             gradient_moves=1,
             rescales=3 if problem.variance is None else 0,
@@ -72,14 +72,17 @@ class MovePlan:
         count = len(ladder.beta)
         if self.step_size is None:
             step_size = 1 / np.sqrt(1 + np.array(ladder.beta) * problem.rows)
-        elif self.moves == "paper":  # eta is a variance, and grows with the temperature
+        elif self.moves == "paper":  # The paper's eta is a variance, and grows with the temperature.
             step_size = np.sqrt(self.step_size / (np.array(ladder.beta) if ladder.paper else np.ones(count)))
         else:
             step_size = np.full(count, float(self.step_size))
         return Tuning(step_size, _leapfrogs(step_size), *np.zeros((2, count, len(MOVES)), dtype=np.int64))
 
     def tune(self, tuning: Tuning, draws_made: int) -> None:
-        """Call every ``TUNING_INTERVAL`` draws of the warm-up, whose length PyMC 5 does not reveal."""
+        """Move the step sizes towards the target acceptance rate, by Robbins and Monro's method.
+
+        The gain depends only on the draws made so far, because PyMC 5 does not reveal the warm-up's length.
+        """
         if self.step_size is None:
             paper = self.moves == "paper"
             move, wanted = (METROPOLIS, METROPOLIS_ACCEPTANCE) if paper else (GRADIENT, GRADIENT_ACCEPTANCE)

@@ -1,4 +1,4 @@
-"""A warm-up aid: plant the product of two columns that the residuals ask for.
+"""A warm-up aid that adds the product of two columns to the network, if the residuals call for it.
 
 A product needs two units at once, and the sharper the likelihood, the less either gains alone. All
 chains can then miss it together, which no diagnostic shows. Planting keeps no distribution
@@ -12,19 +12,19 @@ import numpy as np
 from bayesnet_select.kernel.state import HIDDEN_LAYER, OUTPUT_LAYER, Workspace
 from bayesnet_select.sampler.problem import Problem
 
-PLANTING_INTERVAL = 40  # draws
+PLANTING_INTERVAL = 40  # A product is sought after every so many draws.
 MOST_COLUMNS = 2000
-MOST_PRODUCTS = 2e9  # rows x pairs in one search
-BEND, SLANT = 0.66, 0.5  # where tanh curves most, and the weight of a standardised column
+MOST_PRODUCTS = 2e9  # One search covers at most this many rows times pairs.
+BEND, SLANT = 0.66, 0.5  # These are where tanh curves most, and a standardised column's weight.
 
 
 def least_gain(problem: Problem) -> float:
-    """In log-likelihood: a little more than the best of all pairs gains by chance."""
+    """Return a gain in log-likelihood that is a little more than the best of all pairs makes by chance."""
     return 2 * np.log(problem.layout.fan_in) + 2
 
 
 def with_product(problem: Problem, w: Workspace, attempt: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """The workspace's weights and indicators with a product added, if one is wanted and there is room."""
+    """Return the weights and indicators with a product added, or None if none is wanted or fits."""
     layout, rows = problem.layout, problem.rows
     absent = np.flatnonzero(w.counts.entering[: layout.units] == 0)[:2]
     if len(absent) < 2 or not 2 <= len(layout.columns) <= MOST_COLUMNS or not rows:
@@ -46,7 +46,7 @@ def with_product(problem: Problem, w: Workspace, attempt: int) -> tuple[np.ndarr
 
     weights, on = w.weights.copy(), w.on.copy()
     (inner, outer), (inner_on, outer_on) = layout.split(weights), layout.split(on)
-    entering, leaving = np.ix_(absent, [0, *pair]), [*(layout.fan_in + absent), pair[1], 0]
+    entering, leaving = np.ix_(absent, np.array([0, *pair])), [*(layout.fan_in + absent), pair[1], 0]
     inner[entering], inner_on[entering] = np.column_stack([biases, incoming]), True
     outer[output, leaving] += newton_step
     outer_on[output, leaving] = True
@@ -54,7 +54,7 @@ def with_product(problem: Problem, w: Workspace, attempt: int) -> tuple[np.ndarr
 
 
 def _best_pair(X: np.ndarray, slope: np.ndarray) -> tuple[np.ndarray, float]:
-    """The two sources whose product best follows the slope, and the gain that a score test promises."""
+    """Return the two sources whose product best follows the slope, and the gain that a score test expects."""
     step = int(X.size * len(X) / MOST_PRODUCTS) + 1
     X, slope = X[:, ::step], slope[::step]
     X = X - X.mean(axis=1, keepdims=True)

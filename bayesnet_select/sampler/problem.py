@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesnet_select.families import Family
 from bayesnet_select.kernel import state
-from bayesnet_select.kernel.family import with_hooks
+from bayesnet_select.kernel.linking import with_hooks
 from bayesnet_select.network.connections import LAYERS, Layout
 from bayesnet_select.network.observed import Observed
 from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE, PriorTables
@@ -18,6 +18,7 @@ from bayesnet_select.sampler import screening
 from bayesnet_select.sampler.clustering import Clustering
 
 SLAB_ROWS = 4096
+_INFINITE_OFFSET = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +28,16 @@ class Problem:
     layout: Layout
     tables: PriorTables
     rows: int
-    exact: state.Table
-    rough: state.Table
-    slabs: state.Table
-    shape: state.Shape
+    exact: state.Table  # the data in double precision
+    rough: state.Table  # the data in single precision
+    slabs: state.Table  # the same, cut into blocks of rows
+    graph: state.Graph
     family: Family
-    variance: float | None  # of the weights; None if it is learned
+    variance: float | None  # the weights' prior variance, or None if it is learned
     given: tuple[float, ...]  # the values of ``family.given``
-    constants: tuple[float, ...]  # of the priors on ``family.sampled``
+    constants: tuple[float, ...]  # the constants of the priors on ``family.sampled``
     clustering: Clustering
-    is_shifted: bool  # see kernel/shift.py
+    is_shifted: bool  # whether the outputs are centred or offset, as in kernel/shift.py
 
     @classmethod
     def build(
@@ -66,30 +67,32 @@ class Problem:
         if is_centred:
             exact.y[-1, :rows] = 1 / rows
         rough = state.Table(*(_zeros(*array.shape, dtype=np.float32) for array in exact))
-        for into, values in zip(rough, exact, strict=True):
-            into[:] = values
+        with np.errstate(over="ignore"):  # Single precision only shapes proposals.
+            for into, values in zip(rough, exact, strict=True):
+                into[:] = values
         # A likelihood outside the kernel must see all the rows at once, and so must the clusters and a shift.
         whole = family.name is None or observed.clusters is not None or is_shifted
-        data = exact, rough, _slabs(rough, 1 if whole else -(-padded // SLAB_ROWS)), _shape(layout, X, lines)
+        data = exact, rough, _slabs(rough, 1 if whole else -(-padded // SLAB_ROWS)), _graph(layout, X, lines)
         clustering = Clustering.of(X, observed)
         return cls(layout, tables, rows, *data, family, variance, given, constants, clustering, is_shifted)
 
     @cached_property
     def own_starts(self) -> dict[str, np.ndarray]:
-        """Where the family's sampled parameters start, and then the clusters'."""
+        """The starting values of the family's sampled parameters and then the clusters', by name."""
         return self.family.starts() | self.clustering.starts(self.layout.outputs)
 
     @cached_property
     def own_start(self) -> np.ndarray:
-        """All of them in one vector, as the kernel holds them."""
+        """The same starting values in one vector, as the kernel holds them."""
         return np.concatenate([np.zeros(0), *(start.ravel() for start in self.own_starts.values())])
 
     @property
     def family_size(self) -> int:
+        """The number of entries in that vector that belong to the family."""
         return sum(start.size for start in self.family.starts().values())
 
     def own_parts(self, own: np.ndarray) -> dict[str, np.ndarray]:
-        """By name, views of such vectors."""
+        """Split such vectors into a view for each parameter, by name."""
         parts, at = {}, 0
         for name, start in self.own_starts.items():
             parts[name] = own[..., at : at + start.size].reshape(own.shape[:-1] + start.shape)
@@ -97,27 +100,26 @@ class Problem:
         return parts
 
     def set_offset(self, workspace: state.Workspace, offset: np.ndarray) -> None:
-        """``offset`` is (output, row). One of minus infinity, as from no exposure, stays finite."""
-        for y in (
-            workspace.now.table.y,
-            workspace.trial.table.y,
-            workspace.rough.table.y,
-            workspace.slabs.y[0],
-        ):
-            y[-1 - len(offset) : -1, : self.rows] = offset.clip(-700, 700)
+        """Write the offset, as (output, row), into the workspace's data."""
+        # An exposure of 0 gives an infinite offset, whose product with a count of 0 must still be 0.
+        offset = np.where(np.isinf(offset), np.sign(offset) * _INFINITE_OFFSET, offset)
+        with np.errstate(over="ignore"):  # Single precision is not used with large offsets.
+            for y in (workspace.now.table.y, workspace.trial.table.y, workspace.slabs.y[0]):
+                y[-1 - len(offset) : -1, : self.rows] = offset
 
     def workspace(self, effort: state.Effort) -> state.Workspace:
+        """Allocate all the arrays that the kernel needs, and link it to the family."""
         layout, padded = self.layout, len(self.exact.weight)
         total, units, outputs = layout.n_connections, layout.units, layout.outputs
         widths = len(self.tables.by_width)
         external_rows = padded if self.family.name is None else 0
-        own = np.array([*self.own_start[: self.family_size], *self.given, *self.constants], dtype=float)
+        parameters = np.array([*self.own_start[: self.family_size], *self.given, *self.constants], float)
         workspace = state.Workspace(
             hooks=state.Hooks(),
-            own=own,
-            derived=np.zeros(2 * len(own) + 2),
+            parameters=parameters,
+            derived=np.zeros(2 * len(parameters) + 2),
             clusters=self.clustering.room(self.own_start[self.family_size :], outputs),
-            shape=state.Shape(*map(_writable, self.shape)),
+            graph=state.Graph(*map(_writable, self.graph)),
             prior=self._prior(),
             effort=effort,
             status=np.zeros(1, dtype=state.STATUS)[0],
@@ -125,11 +127,15 @@ class Problem:
             on=np.zeros(total, dtype=bool),
             variance=np.ones(len(LAYERS)),
             stream=np.zeros(4, dtype=np.uint64),
-            counts=state.Counts(*map(_whole, (units + outputs, units, len(layout.inputs), widths, widths))),
-            live=state.Live(_whole(units + outputs + 1), _whole(total), _whole(total), *np.zeros((6, total))),
+            counts=state.Counts(
+                *map(_integers, (units + outputs, units, len(layout.inputs), widths, widths))
+            ),
+            live=state.LiveList(
+                _integers(units + outputs + 1), _integers(total), _integers(total), *np.zeros((6, total))
+            ),
             candidate=state.Candidate(
-                _whole(layout.fan_in),
-                _whole(layout.fan_in),
+                _integers(layout.fan_in),
+                _integers(layout.fan_in),
                 np.zeros(layout.fan_in),
                 np.zeros(outputs, bool),
                 *np.zeros((4, outputs)),
@@ -141,8 +147,8 @@ class Problem:
             slab=self._forward(state.Table(*(values[0] for values in self.slabs))),
             pull=_zeros(2, 2, padded, dtype=np.float32),
             external=state.External(0, *np.zeros((2, outputs, external_rows))),
-            tried=_whole(len(state.MOVES)),
-            accepted=_whole(len(state.MOVES)),
+            tried=_integers(len(state.MOVES)),
+            accepted=_integers(len(state.MOVES)),
         )
         return with_hooks(workspace, self.family.kernel, self.is_shifted)
 
@@ -171,11 +177,12 @@ class Problem:
 
 
 def _writable(value: Any) -> Any:
-    """A worker may be handed read-only arrays, for which Numba would compile the whole kernel again."""
+    """Copy an array if it is read-only, since Numba would compile the whole kernel again for that type."""
     return np.require(value, requirements=["C", "W", "E"]) if isinstance(value, np.ndarray) else value
 
 
 def _slabs(table: state.Table, count: int) -> state.Table:
+    """Cut the table's rows into ``count`` blocks of equal size, with the block as the first axis."""
     if count == 1:
         return state.Table(*(values[None] for values in table))
     rows = -(-len(table.weight) // count // state.ROW_BLOCK) * state.ROW_BLOCK
@@ -187,22 +194,22 @@ def _slabs(table: state.Table, count: int) -> state.Table:
     return slabs
 
 
-def _whole(count: int) -> np.ndarray:
+def _integers(count: int) -> np.ndarray:
     return np.zeros(count, dtype=np.int64)
 
 
 def _zeros(*shape: int, dtype: np.dtype | type = np.float64) -> np.ndarray:
-    """Aligned to a cache line, so that no vector load straddles two."""
+    """Return zeros that are aligned to a cache line, so that no vector load straddles two."""
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, dtype=np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def _shape(layout: Layout, X: np.ndarray, targets: np.ndarray) -> state.Shape:
+def _graph(layout: Layout, X: np.ndarray, targets: np.ndarray) -> state.Graph:
     by_column, attention = screening.attention(X, targets), np.zeros(len(layout.inputs))
     np.maximum.at(attention, np.array(layout.column_input, dtype=np.int64), by_column)
-    return state.Shape(
+    return state.Graph(
         units=layout.units,
         outputs=layout.outputs,
         fan_in=layout.fan_in,

@@ -1,23 +1,23 @@
-"""Which columns deserve proposals. It is fixed before the run, so it steers the moves and biases nothing."""
+"""A screen for the columns that deserve more proposals. It is fixed before the run, and so biases nothing."""
 
 import numpy as np
 from scipy.stats import rankdata
 
 NEIGHBOURS = 3
-FULL_ATTENTION = 100  # columns, up to which all are treated alike
-_FAVOURITES = 25  # beyond them, attention falls with the rank
-_ROWS = 1000
-_POOL = 2000  # columns, among which each finds its neighbours
-_STEPS = 8  # of the forward search
+FULL_ATTENTION = 100  # Up to this many columns, all are treated alike.
+_FAVOURITES = 25  # Beyond this rank, a column's attention falls.
+_ROWS = 1000  # The screen looks at no more rows than these.
+_POOL = 2000  # Neighbours are sought among this many of the most promising columns.
+_STEPS = 8  # The forward selection takes this many steps.
 
 
 def attention(X: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """By column, the chance that it is offered entry in a sweep. ``targets`` is (line, row)."""
+    """Return each column's chance of being offered entry in a sweep. ``targets`` is (line, row)."""
     columns = X.shape[1]
     if columns <= FULL_ATTENTION:
         return np.ones(columns)
     sample = _sample(X).astype(np.float32)
-    terms = np.hstack([sample, _standardised(np.abs(sample))])  # a slope, and a valley
+    terms = np.hstack([sample, _standardised(np.abs(sample))])  # These catch a trend and a U shape.
     residuals = _standardised(rankdata(targets.T[:: _stride(X)], axis=0)).astype(np.float32)
     best, taken = np.zeros(2 * columns), np.zeros((len(sample), 0), np.float32)
     # The strongest terms are taken out in turn, since they would hide the others.
@@ -31,20 +31,20 @@ def attention(X: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def neighbours(X: np.ndarray, attention: np.ndarray) -> np.ndarray:
-    """For each source, the most correlated other columns, negated where the correlation is negative."""
+    """Return each source's most correlated other columns, negated where the correlation is negative."""
     columns, sample = X.shape[1], _sample(X)
     found = np.zeros((columns + 1, min(NEIGHBOURS, max(columns - 1, 0))), dtype=np.int64)
     pool = np.sort(np.argsort(-attention, kind="stable")[:_POOL])
     pooled = sample[:, pool]
     for start in range(0, columns, 256):
-        # Rounded, so that the last bits of a threaded matrix product cannot change the choice.
+        # Rounding keeps the last bits of a threaded matrix product from changing the choice.
         correlation = (sample[:, start : start + 256].T @ pooled).round(6)
-        strength, own = np.abs(correlation), np.arange(len(correlation))
-        strength[start + own[:, None] == pool] = -1
+        strength, line = np.abs(correlation), np.arange(len(correlation))
+        strength[start + line[:, None] == pool] = -1
         for place in range(found.shape[1]):
             best = strength.argmax(axis=1)
-            found[1 + start + own, place] = (1 + pool[best]) * np.where(correlation[own, best] < 0, -1, 1)
-            strength[own, best] = -1
+            found[1 + start + line, place] = (1 + pool[best]) * np.where(correlation[line, best] < 0, -1, 1)
+            strength[line, best] = -1
     return found
 
 

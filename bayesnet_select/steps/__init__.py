@@ -1,1 +1,1 @@
-"""The PyMC side: the step methods, and reading a model's terms."""
+"""The PyMC step methods, and the reading of a model's terms that they need."""

@@ -1,7 +1,8 @@
-"""One network of a PyMC model on the kernel: from a point to a chain's state, and back."""
+"""The kernel's update of one network in a PyMC model, which turns a point into a chain's state and back."""
 
 from __future__ import annotations
 
+import logging
 from contextlib import suppress
 from copy import deepcopy
 from functools import partial
@@ -28,9 +29,14 @@ from bayesnet_select.steps.terms import Dependence
 
 Point = dict[str, np.ndarray]
 
-_PATIENCE = 50  # draws in which a chain may still leave an impossible start
-_BATCH_WORK = 1e6  # rows x connections, above which a draw dwarfs the call for it
+_log = logging.getLogger("pymc")
+
+_PATIENCE = 50  # A chain has this many draws to leave an impossible start.
+_BATCH_WORK = 1e6  # Above this many rows times connections, the overhead of a call no longer matters.
 _MOST_ROUNDS = 4
+# A matched likelihood is checked after these numbers of draws, and as tuning ends.
+_CHECKED_AFTER = frozenset(2 * TUNING_INTERVAL * 2**doublings for doublings in range(30))
+_RETUNING = 100  # A chain that gives up its match is tuned again for this many unrecorded draws.
 
 
 class KernelBlock:
@@ -38,7 +44,7 @@ class KernelBlock:
 
     _chain: ChainState | None
     _workspace: Workspace | None
-    _waiting: list[tuple[Point, dict[str, float]]]  # made, and not yet handed out; last first
+    _waiting: list[tuple[Point, dict[str, float]]]  # the draws not yet handed out, with the next one last
     _returned: Point
 
     def __init__(
@@ -52,7 +58,7 @@ class KernelBlock:
     ) -> None:
         self.net, self.builtin, self.moves, self.ladder = net, found.builtin, moves, ladder
         compile_kwargs = compile_kwargs or {}
-        # As one rung of a ladder that is kept outside the kernel, it reads its temperature at each draw.
+        # As one rung of a ladder outside the kernel, the block reads its temperature before each draw.
         self._beta = model.beta if isinstance(model, TemperedModel) else None
         if isinstance(model, TemperedModel):
             self.ladder = LadderPlan(paper=model.paper)
@@ -88,18 +94,24 @@ class KernelBlock:
         return vars(self) | {"_workspace": None}
 
     def _recognise(self, model: Any, terms: list[Any], compile_kwargs: dict[str, Any]) -> bool:
+        """Try to read the terms as one of the kernel's families, and return whether that holds."""
         # A hot rung goes where the parameters overflow, which only the model's own density survives.
         if self._beta is None and (found := match(model, self.net, terms)):
-            self._matched = MatchedLikelihood(model, found, compile_kwargs)
-            with suppress(ValueError):  # data or shapes that the family does not take
+            self._matched = MatchedLikelihood(model, self.net, terms[0], found, compile_kwargs)
+            with suppress(ValueError):  # The family does not take these data or shapes.
                 self.sampler = self._build_sampler()
                 self.sampler.compile()
-                return self._matched.agrees(model, self.net, terms[0], self.sampler)
+                return self._matched.agrees_at_the_start(self.sampler)
         return False
+
+    def _trust_match(self, is_trusted: bool) -> None:
+        """Choose between the matched family and PyMC's own density, which takes precedence when it is set."""
+        if self._matched is not None:
+            self._external = None if is_trusted else self._matched.external
 
     @property
     def path(self) -> str:
-        """How the likelihood is evaluated, in words."""
+        """A phrase that says how the likelihood is evaluated."""
         if self._external is not None:
             return "calls PyMC's own density, which is slower than a likelihood that the kernel knows"
         if self.builtin is None and self._matched is None:
@@ -108,13 +120,15 @@ class KernelBlock:
 
     @property
     def held(self) -> tuple[Any, ...]:
-        """All that the next draws depend on, as plain values. Setting it goes on from there."""
+        """All that the next draws depend on, as plain values. Setting it resumes the chain from there."""
         chain = self._chain and tuple(vars(self._chain).values())
-        return deepcopy((self._rng, chain, self._waiting, self._returned, self._was_tuning))
+        is_trusted = self._external is None
+        return deepcopy((self._rng, chain, self._waiting, self._returned, self._was_tuning, is_trusted))
 
     @held.setter
     def held(self, values: tuple[Any, ...]) -> None:
-        self._rng, chain, self._waiting, self._returned, self._was_tuning = deepcopy(values)
+        self._rng, chain, self._waiting, self._returned, self._was_tuning, is_trusted = deepcopy(values)
+        self._trust_match(is_trusted)
         self._chain, self._workspace = chain and ChainState(*chain), None
 
     @property
@@ -122,7 +136,7 @@ class KernelBlock:
         return dict.fromkeys(self.sampler.stats(self.sampler.empty_draws(0)), np.float64)
 
     def part(self, arrays: Any, field: str) -> np.ndarray:
-        """Where the kernel's replicas or draws hold one of the ``owned`` variables."""
+        """Return the view of the kernel's replicas or draws that holds one of the ``owned`` variables."""
         if not field.startswith("own "):
             return getattr(arrays, field)
         return self.sampler.problem.own_parts(arrays.own)[field.removeprefix("own ")]
@@ -130,16 +144,41 @@ class KernelBlock:
     def begin_chain(self, rng: np.random.Generator, lengths: tuple[int, int]) -> None:
         self._rng, self._was_tuning = rng, True
         self._chain, self._workspace, self._waiting, self._returned = None, None, [], {}
+        self._trust_match(True)  # Each chain decides for itself, whether or not they share a process.
 
     def step(self, point: Point, tuning: bool) -> tuple[Point, dict[str, float]]:
         is_moved = any(point[name].tobytes() != value.tobytes() for name, value in self._returned.items())
         if is_moved or tuning != self._was_tuning or not self._waiting:
+            if self._match_fails(point, tuning):
+                self._fall_back(point)
+                is_moved = False
             self._waiting, self._was_tuning = self._draw(point, tuning, is_moved)[::-1], tuning
         self._returned, stats = self._waiting.pop()
         return point | {name: value.copy() for name, value in self._returned.items()}, stats
 
+    def _match_fails(self, point: Point, tuning: bool) -> bool:
+        """Check a matched likelihood again, if that is due, where the chain has got to by now."""
+        if self._matched is None or self._external is not None:
+            return False
+        made = self._chain.draws_made if self._chain else 0
+        if made not in _CHECKED_AFTER and not (self._was_tuning and not tuning):
+            return False
+        self._workspace = self._workspace or self._open()
+        return not self._matched.agrees(point, self.sampler)
+
+    def _fall_back(self, point: Point) -> None:
+        """Go on from ``point`` with PyMC's own density, after a warm-up of the network under it."""
+        _log.warning(
+            f"Network {self.net.name!r} now calls PyMC's own density, which is slower, because the kernel's "
+            f"{self.sampler.problem.family.name} likelihood differs from it at this chain's values."
+        )
+        self._trust_match(False)
+        self._chain = self._workspace = None
+        for _ in range(_RETUNING):
+            self._draw(point, tuning=True, is_moved=False)
+
     def _draw(self, point: Point, tuning: bool, is_moved: bool) -> list[tuple[Point, dict[str, float]]]:
-        """Several at a time, where no other step has a turn between them."""
+        """Make the next draw, or several if no other step has a turn between them."""
         workspace = self._workspace = self._workspace or self._open()
         chain = self._chain = self._chain or self.sampler.start(self.net.start, self._rng)
         if is_moved or not chain.draws_made:
@@ -187,15 +226,13 @@ class KernelBlock:
                 "To sample on other rows, give pm.set_data those for it too."
             )
         build = partial(Problem.build, net.layout, net.tables)
-        if self._matched is not None:
-            seen, family = (
-                self._matched.match.current_data(net.layout.outputs, len(X)),
-                self._matched.match.family,
-            )
-            problem = build(X, seen, family, variance, is_shifted=True, is_centred=is_centred)
-        elif self._external is not None:
+        if self._external is not None:
             problem = build(X, Observed(np.zeros(len(X))), Family(), variance, is_centred=is_centred)
-        elif builtin is None:  # with no term on it, the network has any family over no rows
+        elif self._matched is not None:
+            found = self._matched.match
+            observed = found.current_data(net.layout.outputs, len(X))
+            problem = build(X, observed, found.family, variance, is_shifted=True, is_centred=is_centred)
+        elif builtin is None:  # With no term on it, the network may take any family over no rows.
             problem = build(X[:0], Observed(np.zeros(0)), family_named("categorical"), variance)
         else:
             data = X, builtin.current_data(net.layout.outputs, len(X))
@@ -204,7 +241,8 @@ class KernelBlock:
         return Sampler(problem, self.moves, self.ladder)
 
     def _open(self) -> Workspace:
-        self.sampler = self._build_sampler()  # pm.set_data may have run since the step was made
+        """Build the sampler from the model's current data, and return a workspace for it."""
+        self.sampler = self._build_sampler()  # pm.set_data may have run since the step was made.
         workspace = self.sampler.workspace()
         if self._external is not None:
             return self._external.attach(workspace, self.sampler.problem.rows)
@@ -215,7 +253,7 @@ class KernelBlock:
         return workspace._replace(effort=workspace.effort._replace(rounds=rounds))
 
     def _read(self, point: Point, chain: ChainState) -> None:
-        """Put the point on the cold rung; at the start of a chain, on all of them."""
+        """Put the point on the cold rung, or at the start of a chain on every rung."""
         which = slice(None) if chain.draws_made == 0 else chain.rungs.replica[0]
         values = {field: np.asarray(point[name]) for field, name in self._names.items()}
         values["on"] = self.net.layout.effective(values["on"])
@@ -226,15 +264,16 @@ class KernelBlock:
             self.part(chain.replicas, field)[which] = np.exp(value) if field in self._logged else value
 
     def _condition_on(self, point: Point, chain: ChainState, workspace: Workspace) -> None:
+        """Give the kernel the values that it reads from the rest of the model."""
         family = self.sampler.problem.family
         for at, name in enumerate(family.given, start=self.sampler.problem.family_size):
             if name in self._conditions:
-                workspace.own[at] = self._conditions[name](point)
+                workspace.parameters[at] = self._conditions[name](point)
         if "weight scale" in self._conditions:
             chain.replicas.variance[:] = self._conditions["weight scale"](point) ** 2
-        if self._matched is not None:
-            self._matched.condition_on(point, self.sampler, chain, workspace)
         beta = 1.0 if self._beta is None else float(self._beta.get_value())
         if self._external is not None:
             beta = self._external.condition_on(point, beta)
+        elif self._matched is not None:
+            self._matched.condition_on(point, self.sampler, chain, workspace)
         chain.rungs.beta[0] = beta

@@ -22,7 +22,7 @@ from bayesnet_select.steps.terms import cut_log_density
 
 
 class ExternalLikelihood:
-    """All the terms that read a network, with their slope by its output."""
+    """The log density of all the terms that read a network, and its derivative by the output."""
 
     def __init__(self, model: Any, net: SparseNetwork, terms: list[Any], compile_kwargs: Any) -> None:
         # The kernel's buffers hold one output in each line.
@@ -60,7 +60,7 @@ class ExternalLikelihood:
         return vars(self) | {"_callback": None}
 
     def attach(self, workspace: Workspace, rows: int) -> Workspace:
-        """The workspace, with its likelihood pointing here."""
+        """Return the workspace with a callback to this likelihood in it."""
         function, on = self._function, workspace.on.view(np.int8)
         output, slope = workspace.external.output[:, :rows], workspace.external.slope[:, :rows]
 
@@ -79,7 +79,7 @@ class ExternalLikelihood:
         return workspace._replace(external=workspace.external._replace(address=address or 0))
 
     def condition_on(self, point: dict[str, Any], beta: float) -> float:
-        """Hold the other variables at ``point``. Returns the share of ``beta`` that the kernel must apply."""
+        """Hold the other variables at ``point``, and return the factor of ``beta`` left for the kernel."""
         # The kernel's proposals are better if it knows the temperature, but it would temper a prior too.
         left = beta if self._all_tempered and beta > 0 else 1.0
         self._weight.set_value(np.float64(beta / left))
@@ -88,6 +88,7 @@ class ExternalLikelihood:
         return left
 
     def raise_failure(self) -> None:
+        """Raise any exception that the callback caught during the last draw."""
         failure, self._failure = self._failure, None
         if failure is not None:
             raise failure
@@ -97,9 +98,10 @@ def _slope(log_density: Any, lines: Any) -> Any:
     try:
         return pytensor.grad(log_density, lines, disconnected_inputs="ignore")
     except (NotImplementedError, NullTypeGradError):
-        return pt.zeros_like(lines)  # it only steers proposals
+        return pt.zeros_like(lines)  # The slope only shapes proposals, so zero is safe.
 
 
 def _holder(part: Any) -> Any:
+    """Return a shared variable that can hold the value of ``part``."""
     shape = part.type.shape
     return pytensor.shared(np.zeros([1 if n is None else n for n in shape], part.dtype), shape=shape)

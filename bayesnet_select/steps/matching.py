@@ -1,4 +1,4 @@
-"""Recognising an ordinary PyMC likelihood of a network's output as one of the kernel's families.
+"""Recognition of an ordinary PyMC likelihood of a network's output as one of the kernel's families.
 
 The graph is read for its form, since no finite set of values could show that a match holds everywhere.
 """
@@ -36,11 +36,11 @@ class Match:
     family: Family
     offset: Any
     own: list[Any] = field(default_factory=list)  # the values of ``family.sampled``
-    trials: Any = None  # of a binomial
+    trials: Any = None  # a binomial's numbers of trials
     y: Any = None
 
     def current_data(self, outputs: int, rows: int) -> Observed:
-        """After any ``pm.set_data``. A binomial is a share of successes, weighted by its trials."""
+        """Return the data as they stand. A binomial becomes a share of successes, weighted by its trials."""
         if self.trials is None:
             return Observed(checked_targets(self.family, self.y, outputs, rows))
         y, trials = (np.broadcast_to(current_value(one), rows).astype(float) for one in (self.y, self.trials))
@@ -50,6 +50,7 @@ class Match:
 
 
 def match(model: Any, net: SparseNetwork, terms: list[Any]) -> Match | None:
+    """Return the family and the offset that ``terms`` amount to, or None if they have no such form."""
     if len(terms) != 1 or terms[0] not in model.observed_RVs:
         return None
     (term,), form = terms, _Form(model, net)
@@ -66,32 +67,34 @@ def match(model: Any, net: SparseNetwork, terms: list[Any]) -> Match | None:
 
 
 class _Form:
-    """How the tensors of a model follow the network's output."""
+    """Reads how the tensors of a model depend on the network's output."""
 
     def __init__(self, model: Any, net: SparseNetwork) -> None:
         self.net, self.blockers = net, [net.output, net.structure, *model.basic_RVs]
 
     def moves(self, tensor: Any) -> bool:
+        """Return True if the tensor depends on the network."""
         return bool({self.net.output, self.net.structure} & set(ancestors([tensor], self.blockers)))
 
     def offset(self, tensor: Any) -> Any:
-        """Of a tensor that is the output plus what stands still; None for any other."""
+        """Return b if the tensor is output + b, where b does not depend on the network; otherwise None."""
         return self._at_zero(tensor) if self._is_shifted(tensor) else None
 
     def log_offset(self, tensor: Any) -> Any:
-        """Likewise, of the tensor's logarithm."""
+        """Return b if the tensor is exp(output + b); otherwise None."""
         return pt.log(self._at_zero(tensor)) if self._power(tensor) == 1 else None
 
     def offset_inside(self, tensor: Any, link: type) -> Any:
+        """Return b if the tensor is link(output + b); otherwise None."""
         return self.offset(inputs[0]) if (inputs := self.inside(tensor, link)) else None
 
     def inside(self, tensor: Any, kind: type) -> list[Any]:
-        """Its inputs, if an operation of this kind made it."""
+        """Return the tensor's inputs if an operation of this kind made it; otherwise an empty list."""
         operation, inputs = self.parts(tensor)
         return inputs if isinstance(operation, kind) else []
 
     def parts(self, tensor: Any) -> tuple[Any, list[Any]]:
-        """Its operation and their inputs, past any that change no value."""
+        """Return the operation that made the tensor and its inputs, skipping any that change no value."""
         if tensor.owner is None or tensor in self.blockers:
             return None, [tensor]
         operation, inputs = getattr(tensor.owner.op, "scalar_op", tensor.owner.op), tensor.owner.inputs
@@ -112,7 +115,7 @@ class _Form:
         return adds and self._is_shifted(moving[0])
 
     def _power(self, tensor: Any) -> float:
-        """k, if it is exp(k output) times what stands still; otherwise NaN."""
+        """Return k if the tensor is exp(k output) times a factor free of the network; otherwise NaN."""
         if not self.moves(tensor):
             return 0
         operation, inputs = self.parts(tensor)

@@ -1,4 +1,4 @@
-"""What a step knows of the model and the results cannot tell from a trace. It travels in ``sample_stats``."""
+"""Facts about the model that the results need and a trace lacks. A step adds them to ``sample_stats``."""
 
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,8 @@ from bayesnet_select.network.settings import CHECKSUM, UNIDENTIFIED, checksum
 
 
 class Notes:
+    """A checksum of each network's rows, and a flag for each Deterministic that reads single weights."""
+
     def __init__(self, model: Any, networks: list[SparseNetwork]) -> None:
         self._rows = {
             net.name + CHECKSUM: None if set(ancestors([net.X])) & set(model.basic_RVs) else net.X
@@ -26,7 +28,7 @@ class Notes:
         self.types = dict.fromkeys([*self._rows, *self._unidentified], np.float64)
 
     def forget(self) -> None:
-        """``pm.set_data`` may run between chains."""
+        """Drop the cached values, because ``pm.set_data`` may run between chains."""
         vars(self).pop("current", None)
 
     @cached_property

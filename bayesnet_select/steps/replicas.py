@@ -1,4 +1,4 @@
-"""The ladder's second back end: whole points of any model, moved by any PyMC steps."""
+"""Parallel tempering outside the kernel, where a replica is a point of any model, moved by any steps."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class StepReplicas:
     ) -> None:
         _check_proper(model, ladder)
         self.ladder, self._beta = ladder, model.beta
-        self._steps = _tempered_steps(model, steps, compile_kwargs)  # never run: each chain copies them
+        self._steps = _tempered_steps(model, steps, compile_kwargs)  # Each chain runs copies of these.
         scores = [model.log_likelihood(), *([model.parts()[1]] if ladder.paper else [])]
         self._score = model.compile_fn(
             scores, inputs=model.value_vars, on_unused_input="ignore", **compile_kwargs
@@ -67,12 +67,12 @@ class StepReplicas:
                 steps.stop_tuning()
         self._points = self._points or [_copied(point) for _ in rungs.beta]
         self._points[rungs.replica[0]] = _copied(point)
-        for rung in reversed(range(len(rungs.beta))):  # the coldest last, whose statistics are kept
+        for rung in reversed(range(len(rungs.beta))):  # The coldest goes last, and its statistics are kept.
             replica = rungs.replica[rung]
             self._beta.set_value(rungs.beta[rung])
             self._points[replica], inner = self._steps_by_rung[rung].step(self._points[replica])
         scores = np.array([self._score(each) for each in self._points], dtype=np.float64).T.copy()
-        scores[np.isnan(scores)] = -np.inf  # the prior's rung goes where the likelihood is undefined
+        scores[np.isnan(scores)] = -np.inf  # The prior's rung may go where the likelihood is undefined.
         names, reported = self.ladder.stat_names, self.ladder.reported
         described = np.empty(len(names))
         swap_and_describe(rungs, scores[-1], scores[0], described)
@@ -90,7 +90,7 @@ def _copied(point: Point) -> Point:
 
 
 def _tempered_steps(model: TemperedModel, given: list[Any], compile_kwargs: dict[str, Any]) -> list[Any]:
-    """The given steps, built again on the tempered model, and PyMC's choice for the other variables."""
+    """Rebuild the given steps on the tempered model, and add PyMC's choice for the other variables."""
     steps = []
     for step in given:
         asked = model.times_asked
@@ -118,9 +118,10 @@ def _check_tempered(step: Any, read_density: bool) -> None:
 
 
 def _check_proper(model: TemperedModel, ladder: LadderPlan) -> None:
+    """Refuse a ladder on which some rung's distribution would be improper."""
     if ladder.paper:
         for net in networks_in(model):
-            learned = len(net.free_variables) > 2  # more than the weights and the indicators
+            learned = len(net.free_variables) > 2  # It has more than weights and indicators.
             if learned or set(ancestors(net.weights.owner.inputs)) & set(model.free_RVs):
                 raise ValueError(NEEDS_FIXED_SCALES)
         return

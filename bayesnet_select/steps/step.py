@@ -101,7 +101,7 @@ class ReversibleJump(ChainStep):
             step.sampling_state = state
 
     def on_model(self, model: Any) -> ReversibleJump:
-        """The same step, on a view of its model."""
+        """Return the same step, built on a tempered view of its model."""
         plan, shared = self.plan, {"model": model, "compile_kwargs": self.compile_kwargs}
         return ReversibleJump(self.vars, plan.moves, plan.step_size, plan.block_size, **shared)
 
@@ -126,7 +126,7 @@ class ReversibleJump(ChainStep):
                 stats = own
                 continue
             stats[f"{block.net.name}_energy"] = own["network_energy"]
-            for name, value in own.items():  # over several networks, energies add and rates average
+            for name, value in own.items():  # Over several networks, energies add and rates average.
                 share = value if name == "network_energy" else value / len(self.blocks)
                 stats[name] = stats.get(name, 0.0) + share
         for step in self.stock_steps:
@@ -137,7 +137,10 @@ class ReversibleJump(ChainStep):
 
 
 def _is_left_to_nuts(rv: Any) -> bool:
-    """PyMC's own NUTS takes ``target_accept``. Outside the model's context, the step runs one itself."""
+    """Return True if the kernel cannot sample this variable, so that ``pm.sample`` should assign it.
+
+    PyMC's own NUTS then honours ``target_accept``. Outside the model's context, the step runs a NUTS itself.
+    """
     model = pm.Model.get_context(error_if_none=False)
     if model is None or rv not in model.free_RVs:
         return False
@@ -148,7 +151,7 @@ def _is_left_to_nuts(rv: Any) -> bool:
 
 
 def _chosen(model: Any, variables: Any) -> tuple[list[SparseNetwork], list[Any]]:
-    """The networks to sample, and the variables that the step must move in one way or another."""
+    """Return the networks to sample, and the variables that the step must move in one way or another."""
     networks = networks_in(model)
     if variables is None:
         if not networks:

@@ -19,13 +19,13 @@ _SHARED = (Function, Variable, MODEL, SparseNetwork, FunctionType, ModuleType, t
 
 
 def single_steps(step: Any) -> list[Any]:
-    """The steps inside any nesting of lists and ``CompoundStep``."""
+    """Return the steps inside any nesting of lists and ``CompoundStep``."""
     inner = step if isinstance(step, list | tuple) else getattr(step, "methods", None)
     return [step] if inner is None else [single for part in inner for single in single_steps(part)]
 
 
 def stats_to_pass_on(steps: list[Any]) -> dict[str, tuple[int, str, Any]]:
-    """The steps' scalar statistics by their names in the trace: whose they are, its name, and the type."""
+    """Map each scalar statistic's name in the trace to its step's number, its name there, and its type."""
     found: dict[str, tuple[int, str, Any]] = {}
     for at, step in enumerate(steps):
         for name, (dtype, shape) in step.stats_dtypes_shapes.items():
@@ -35,7 +35,7 @@ def stats_to_pass_on(steps: list[Any]) -> dict[str, tuple[int, str, Any]]:
 
 
 def rebuilt(step: Any, model: Any) -> Any:
-    """A step with the same arguments on ``model``. PyMC keeps those arguments, for pickling."""
+    """Build the step again on ``model``, from the arguments that PyMC keeps for pickling."""
     (_, *args), kwargs = step.__getnewargs_ex__()
     parameters = inspect.signature(type(step).__init__).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
@@ -45,7 +45,7 @@ def rebuilt(step: Any, model: Any) -> Any:
 
 
 def fresh_copy(step: Any) -> Any:
-    """A deep copy with its own tuning, which shares the model and the compiled functions.
+    """Return a deep copy with its own tuning, which shares the model and the compiled functions.
 
     Steps set their functions' shared variables before each use, so copies can take turns.
     """

@@ -18,7 +18,7 @@ from bayesnet_select.network.inputs import plain
 
 
 class TemperedModel(pm.Model):
-    """It has the variables of ``model`` themselves, and ``logp()`` is ``fixed + beta * tempered``.
+    """A model that shares the variables of ``model``, and whose ``logp()`` is ``fixed + beta * tempered``.
 
     ``beta`` is a shared variable, so that one compiled function serves every rung.
     """
@@ -27,7 +27,7 @@ class TemperedModel(pm.Model):
         self.__dict__.update(vars(model))
         self.likelihood, self.paper = likelihood, paper
         self.beta = pytensor.shared(np.float64(1), "beta")
-        self.times_asked = 0  # for the whole log density: a step that never asks is not tempered
+        self.times_asked = 0  # A step that never asks for the whole log density is not tempered.
         self._harmless_point = model.initial_point(0)
 
     def logp(self, vars: Any = None, jacobian: bool = True, sum: bool = True) -> Any:
@@ -46,7 +46,7 @@ class TemperedModel(pm.Model):
         return fixed + weighted(self.beta, substituted(tempered, muted))
 
     def parts(self, jacobian: bool = True) -> tuple[Any, Any]:
-        """The log density that beta leaves alone, and that which it multiplies."""
+        """Return the log density that beta leaves alone, and the one that it multiplies."""
         if self.paper:
             # What is switched off is no part of the paper's posterior.
             unused = self.replace_rvs_by_values([net.log_prior_of_unused() for net in networks_in(self)])
@@ -62,19 +62,19 @@ class TemperedModel(pm.Model):
         return self.paper or any(term is tempered for tempered in self.likelihood)
 
     def improper_variables(self) -> list[str]:
-        """Those with a flat prior that no untempered Potential bears on."""
+        """Name the variables with a flat prior on which no untempered Potential bears."""
         held = set(ancestors([term for term in self.potentials if not self.tempers(term)]))
         flat = [rv for rv in self.free_RVs if isinstance(rv.owner.op, pm.Flat | pm.HalfFlat)]
         return [rv.name for rv in flat if rv not in held]
 
 
 def weighted(beta: Any, log_density: Any) -> Any:
-    """``beta * log_density``, where zero times minus infinity is zero."""
+    """Return ``beta * log_density``, where zero times minus infinity is zero."""
     return pt.switch(beta > 0, beta * log_density, 0.0)
 
 
 def likelihood_of(model: Any, named: str | Sequence[str] | None) -> list[Any]:
-    """The observed variables, the built-in likelihoods, and the Potentials that are ``named``."""
+    """Return the observed variables, the built-in likelihoods, and the Potentials that are ``named``."""
     listed = [] if named is None else list(named) if isinstance(named, list | tuple | set) else [named]
     names = [getattr(term, "name", term) for term in listed]
     structure_priors = [name for net in networks_in(model) for name in net.prior_names]

@@ -102,7 +102,7 @@ def _checked_steps(model: Any, step: Any) -> list[Any]:
 def _kernel_back_end(
     model: Any, steps: list[Any], ladder: LadderPlan, compile_kwargs: dict[str, Any] | None
 ) -> KernelBlock | None:
-    """The kernel serves a model only if it owns every free variable and evaluates every term."""
+    """Return a block with the whole ladder if the kernel covers every variable and term; otherwise None."""
     networks = networks_in(model)
     if len(networks) != 1 or len(steps) > 1 or not all(isinstance(step, ReversibleJump) for step in steps):
         return None

@@ -1,4 +1,4 @@
-"""Which terms of a model depend on a network, and through what. No term may be missed."""
+"""The search for the terms of a model that depend on a network. To miss one would change the posterior."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ from bayesnet_select.network.model import SparseNetwork
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    terms: list[Any]  # the variables and Potentials that read the network, but for its own priors
-    builtin: Likelihood | None  # set if that is the only one, so that the kernel can evaluate it
-    obstacle: str | None  # why the kernel cannot sample this network at all
+    """How the rest of a model depends on one network."""
+
+    terms: list[Any]  # the variables and Potentials that read the network, other than its priors
+    builtin: Likelihood | None  # the built-in likelihood, if it is the only such term
+    obstacle: str | None  # the reason, if the kernel cannot sample this network at all
 
 
 def dependence(model: Any, net: SparseNetwork) -> Dependence:
@@ -54,7 +56,7 @@ def dependence(model: Any, net: SparseNetwork) -> Dependence:
 
 
 def cut_log_density(model: Any, net: SparseNetwork, terms: list[Any], output: Any, structure: Any) -> Any:
-    """The terms' log density, as a function of the given stand-ins and of the other value variables."""
+    """Return the terms' log density, with ``output`` and ``structure`` in place of the network's own."""
     total, cuts = pt.constant(0.0, dtype="float64"), {net.output: output, net.structure: structure}
     for term in terms:
         read = _read_by(term, [*cuts, *model.basic_RVs])
@@ -70,11 +72,12 @@ def _read_by(term: Any, blockers: list[Any]) -> set[Any]:
 
 
 def _value(model: Any, rv: Any) -> Any:
-    """A variable's value in its natural space, from the value variables."""
+    """Return a variable's untransformed value, as a function of the value variables."""
     return rv.type.filter_variable(model.replace_rvs_by_values([rv])[0])
 
 
 def _bounds_follow(model: Any, rv: Any, net: SparseNetwork) -> bool:
+    """Return True if the transform of ``rv``, and so its support, depends on the network."""
     return model.rvs_to_values[net.indicators] in ancestors([_value(model, rv)])
 
 

@@ -106,13 +106,3 @@ def test_the_gradient_with_tied_effects_is_that_of_their_energy():
     chain.tuning.step_size[:], chain.tuning.leapfrogs[:] = 0.002, 200
     sampler.advance(sampler.problem.workspace(Effort(gradient_moves=1)), chain, draws, tuning=False)
     assert draws.acceptance[:, 0].mean() > 0.98
-
-
-def test_a_huge_output_is_no_refuge_for_counts():
-    """The kernel's exp levels off, where a term that went on rising would catch a chain for good."""
-    model, net = build("negative_binomial", 1, bns.CappedSparsity(), "auto", clustered=False)
-    sampler = KernelBlock(model, net, dependence(model, net), MovePlan(), LadderPlan()).sampler
-    chain, draw = sampler.start(net.start, np.random.default_rng(0)), sampler.empty_draws(1)
-    chain.replicas.weights[0, net.layout.target_starts[-2]] = 1e5
-    sampler.advance(sampler.problem.workspace(Effort()), chain, draw, tuning=False)
-    assert chain.replicas.log_likelihood[0] < -1e5

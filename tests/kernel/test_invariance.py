@@ -14,7 +14,7 @@ import pytest
 from numba import njit
 
 from bayesnet_select.families import FAMILIES
-from bayesnet_select.kernel import ladder
+from bayesnet_select.kernel import ladder, linking
 from bayesnet_select.kernel.moves import exchange as move_exchange
 from bayesnet_select.kernel.moves import flip as move_flip
 from bayesnet_select.kernel.moves import fold as move_fold
@@ -88,9 +88,9 @@ def exact_draws(name):
 
 def with_uneven_attention(problem):
     """As wide data has it."""
-    attention = np.resize([0.3, 1.0, 0.6], len(problem.shape.attention))
+    attention = np.resize([0.3, 1.0, 0.6], len(problem.graph.attention))
     total = float(attention @ problem.layout.input_widths)
-    return replace(problem, shape=problem.shape._replace(attention=attention, all_attention=total))
+    return replace(problem, graph=problem.graph._replace(attention=attention, all_attention=total))
 
 
 def shift_in_standard_errors(name, move):
@@ -238,10 +238,10 @@ def test_a_wrong_ratio_fails(mistake):
 WRONG_MODULES = [
     ("family gaussian", "likelihoods.gaussian", "half * count", "count"),
     ("family student", "likelihoods.student", "total + count * height", "total"),
-    ("family gamma", "likelihoods.gamma", "w.own[1], w.own[2], 0.0", "w.own[1] - 1, w.own[2], 0.0"),
+    ("family gamma", "likelihoods.gamma", "w.parameters[1], ", "w.parameters[1] - 1, "),
     ("family poisson", "likelihoods.poisson", "y[i] * z[i] - mean[i]", "y[i] * z[i] - 2 * mean[i]"),
-    ("family negative_binomial", "likelihoods.negative_binomial", " - y[i] * log_alpha", ""),
-    ("family ordinal", "likelihoods.ordinal", "math.log(-math.expm1(-w.own[gap]))", "0.0"),
+    ("family negative_binomial", "likelihoods.negative_binomial", "log_gamma_ratio(alpha, y[i]) + ", ""),
+    ("family ordinal", "likelihoods.ordinal", "math.log(-math.expm1(-w.parameters[gap]))", "0.0"),
     ("family survival", "likelihoods.survival", "passing += ending[step]", "passing += 0.0"),
     ("family survival", "likelihoods.survival", "log_ratio += shape * change", "log_ratio += change"),
     ("clustered slopes", "clusters.tie", "log_likelihood + log_prior", "log_likelihood"),
@@ -253,10 +253,10 @@ WRONG_MODULES = [
 @pytest.mark.parametrize(("case", "name", "right", "wrong"), WRONG_MODULES)
 def test_a_wrong_family_or_cluster_move_fails(case, name, right, wrong, monkeypatch):
     module = rewritten_module(import_module(f"bayesnet_select.kernel.{name}"), right, wrong)
-    monkeypatch.setattr(
-        "bayesnet_select.kernel.family.import_module",
-        lambda asked: module if asked.endswith(name) else import_module(asked),
-    )
+    if name.startswith("clusters."):
+        monkeypatch.setattr(linking, name.removeprefix("clusters."), module)
+    else:
+        monkeypatch.setattr(linking, "import_module", lambda name: module)
     assert shift_in_standard_errors(case, partial(in_the_kernel, "all at once", case))[0] > LIMIT
 
 

@@ -1,30 +1,30 @@
-"""The clusters' effects while the network moves.
+"""A reparametrisation that lets the clusters' effects follow the network while it moves.
 
-Held still, they would pin the output's bias and every input that is constant in a cluster. So they are *tied*
-to the network: ``anchor = effects + beta * inverse @ (weighted' @ output)`` stands still in their place. The
-second term is what a cluster's rows would take back from a change in the output. Its matrices depend on
-neither the network nor the effects, so this is a change of variables with a Jacobian of 1. For Gaussian noise
-it equals integrating the effects out.
+Held fixed, the effects would pin the output's bias and every input that is constant in a cluster. So they are
+*tied* to the network: ``anchor = effects + beta * inverse @ (weighted' @ output)`` is held fixed instead. The
+second term is the part of a change in the output that a cluster's effects would absorb. Its matrices depend
+on neither the network nor the effects, so this change of variables has a Jacobian of 1. For Gaussian noise it
+equals integrating the effects out.
 """
 
 import numpy as np
 
 from bayesnet_select.kernel.compile import inlined, inner
-from bayesnet_select.kernel.family import family_score
 from bayesnet_select.kernel.reference import by_reference
+from bayesnet_select.kernel.scoring import family_score
 from bayesnet_select.kernel.state import EFFECTS, Forward, Table, Workspace
 from bayesnet_select.kernel.vectors import fill
 
 
 @inner
 def tie(w: Workspace) -> float:
-    """Begin a turn. Returns what ``rows`` does."""
-    clusters, outputs, count = w.clusters, w.shape.outputs, len(w.clusters.first) - 1
+    """Compute the anchors at the start of a turn, and return what ``rows`` does."""
+    clusters, outputs, count = w.clusters, w.graph.outputs, len(w.clusters.first) - 1
     for j in range(EFFECTS):
-        clusters.precision[j] = clusters.own[j] ** -2 if j < clusters.used else 1.0
+        clusters.precision[j] = clusters.parameters[j] ** -2 if j < clusters.used else 1.0
     for k in range(outputs):
         fill(w.trial.output[k], 0.0)
-    family_score(w, w.trial, np.bool_(True))  # the curvature at a fixed point weighs the rows
+    family_score(w, w.trial, np.bool_(True))  # The curvature at an output of 0 weights the rows.
     tied = total = 0.0
     for c in range(count):
         information = _invert(w, c, w.trial.curve[0])
@@ -35,7 +35,7 @@ def tie(w: Workspace) -> float:
                 clusters.inverse, c, _project(clusters.weighted, w.now.output[k], clusters.first, c)
             )
             for j in range(EFFECTS):
-                effect = clusters.own[place_of(w, j, c, k)] if j < clusters.used else 0.0
+                effect = clusters.parameters[place_of(w, j, c, k)] if j < clusters.used else 0.0
                 clusters.anchor[k, c, j] = effect + w.status.beta * taken[j]
     w.status.tied = min(tied / (total + 1e-300), 1.0)
     return rows(w, w.now, np.bool_(True))
@@ -43,8 +43,8 @@ def tie(w: Workspace) -> float:
 
 @inner
 def place_of(w: Workspace, j: int, c: int, k: int) -> int:
-    """In ``clusters.own``, of cluster c's effect j on output k."""
-    return w.clusters.used + (j * (len(w.clusters.first) - 1) + c) * w.shape.outputs + k
+    """Return where ``clusters.parameters`` holds cluster c's effect j on output k."""
+    return w.clusters.used + (j * (len(w.clusters.first) - 1) + c) * w.graph.outputs + k
 
 
 @inner
@@ -60,7 +60,7 @@ def _invert(w: Workspace, c: int, curve: np.ndarray) -> float:
             clusters.weighted[i, j] = curve[i] * clusters.design[i, j]
             for m in range(clusters.used):
                 matrix[j, m] += w.status.beta * clusters.weighted[i, j] * clusters.design[i, m]
-    for pivot in range(clusters.used):  # Gauss and Jordan's elimination, in place
+    for pivot in range(clusters.used):  # This is Gauss-Jordan elimination, in place.
         factor, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1.0
         for m in range(clusters.used):
             matrix[pivot, m] *= factor
@@ -74,7 +74,7 @@ def _invert(w: Workspace, c: int, curve: np.ndarray) -> float:
 
 @inner
 def rows(w: Workspace, f: Forward, exact: bool) -> float:
-    """The family's rows, plus the tied effects' log prior over beta, since only the first is tempered."""
+    """Return the log-likelihood plus the tied effects' log prior, divided by beta to undo its tempering."""
     clusters, beta, log_prior = w.clusters, w.status.beta, 0.0
     first, design, weighted, inverse = clusters.first, clusters.design, clusters.weighted, clusters.inverse
     precision = _four(clusters.precision)

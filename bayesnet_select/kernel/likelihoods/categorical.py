@@ -1,4 +1,4 @@
-"""The Bernoulli and categorical likelihoods."""
+"""The Bernoulli and categorical likelihoods. y has a line for each output, with that class's share."""
 
 import numpy as np
 

@@ -1,8 +1,8 @@
-"""Any other likelihood, through the model's own compiled log density."""
+"""Any other likelihood, which is evaluated by calling the model's own compiled log density."""
 
 from bayesnet_select.kernel.compile import inner
-from bayesnet_select.kernel.family import call
 from bayesnet_select.kernel.maths import clamp
+from bayesnet_select.kernel.scoring import call
 from bayesnet_select.kernel.state import Forward, Workspace
 from bayesnet_select.kernel.vectors import copy
 

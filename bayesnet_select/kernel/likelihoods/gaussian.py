@@ -1,4 +1,7 @@
-"""Normal noise. ``w.own`` holds its variance, then the shape and the scale of that variance's prior."""
+"""The Normal likelihood.
+
+``w.parameters`` holds the variance, and then the shape and the scale of its inverse-gamma prior.
+"""
 
 import math
 
@@ -12,7 +15,7 @@ from bayesnet_select.kernel.state import Forward, Workspace
 
 @inner
 def rows(w: Workspace, f: Forward, exact: bool) -> float:
-    variance = w.own[0]
+    variance = w.parameters[0]
     z, y, weight, slope, curve = f.output[0], f.table.y[0], f.table.weight, f.slope[0], f.curve[0]
     for i in range(len(z)):
         precision = weight[i] * like(1.0 / variance, z[i])
@@ -28,16 +31,17 @@ def rows(w: Workspace, f: Forward, exact: bool) -> float:
 
 
 @inner
-def draw_own(w: Workspace) -> float:
+def draw_parameters(w: Workspace) -> float:
+    """Draw the variance from its conjugate conditional."""
     total, count = _squared_error(w.now)
     half = 0.5 * w.status.beta
-    w.own[0] = (w.own[2] + half * total) / gamma(w.stream, w.own[1] + half * count)
+    w.parameters[0] = (w.parameters[2] + half * total) / gamma(w.stream, w.parameters[1] + half * count)
     return rows(w, w.now, np.bool_(True))
 
 
 @inner
 def _squared_error(f: Forward) -> tuple[float, float]:
-    """The weighted sum of squared residuals of the first output, and the sum of the weights."""
+    """Return the weighted sum of squared residuals, and the sum of the weights."""
     z, y, weight = f.output[0], f.table.y[0], f.table.weight
     total, count = z.dtype.type(0), z.dtype.type(0)
     for i in range(len(z)):

@@ -1,4 +1,7 @@
-"""Counts. The lines of y: the count, its mean at an output of 0, and the part of its term that is fixed."""
+"""The Poisson likelihood, with a log link.
+
+The lines of y are the count, its mean at an output of 0, and the constant part of its log-likelihood.
+"""
 
 import numpy as np
 

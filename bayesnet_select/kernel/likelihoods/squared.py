@@ -1,4 +1,4 @@
-"""Liang's -tau H. ``w.own`` holds tau."""
+"""Liang's pseudo-likelihood, which is -tau times the squared error. ``w.parameters`` holds tau."""
 
 from bayesnet_select.kernel.compile import inner
 from bayesnet_select.kernel.maths import exp
@@ -8,7 +8,11 @@ from bayesnet_select.kernel.vectors import dot, fill, softmax_parts
 
 @inner
 def rows(w: Workspace, f: Forward, exact: bool) -> float:
-    return _squared_sigmoid(f, w.own[0], exact) if len(f.output) == 1 else _squared_softmax(f, w.own[0])
+    return (
+        _squared_sigmoid(f, w.parameters[0], exact)
+        if len(f.output) == 1
+        else _squared_softmax(f, w.parameters[0])
+    )
 
 
 @inner
@@ -22,7 +26,7 @@ def _squared_sigmoid(f: Forward, tau: float, exact: bool) -> float:
         if exact:
             total += weight[i] * error * error
             curve[i] = twice_tau * weight[i] * spread * spread
-    if exact and f.shifted.size:  # only clusters read the terms, and a third store would slow the loop above
+    if exact and f.shifted.size:  # Only clusters read the terms, which would slow the loop above.
         for i in range(len(z)):
             f.term[i] = -tau * (y[i] - one / (one + exp(-z[i]))) ** 2
     return -tau * total

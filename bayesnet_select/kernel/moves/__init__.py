@@ -1,1 +1,1 @@
-"""A file for each move."""
+"""The Markov chain moves, one in each file. Each leaves the tempered posterior invariant."""

@@ -1,4 +1,4 @@
-"""A column hands all its connections to a correlated one, which single flips would take long to do."""
+"""A move that hands all of a column's connections to a correlated column, which flips would do slowly."""
 
 import numpy as np
 
@@ -12,10 +12,10 @@ from bayesnet_select.kernel.trials import accept, likelihood_gain
 
 @inner
 def exchange_move(w: Workspace) -> None:
-    """The pair is drawn without regard to the state and the trade undoes itself, so it is symmetric."""
-    neighbours = w.shape.neighbours
+    """Propose one exchange. It is symmetric, since it undoes itself and the pair ignores the state."""
+    neighbours = w.graph.neighbours
     a = draw_column(w)
-    signed = neighbours[a, below(w.stream, neighbours.shape[1])]  # negative if the correlation is
+    signed = neighbours[a, below(w.stream, neighbours.shape[1])]  # Its sign is the correlation's.
     b, sign = abs(signed), 1.0 if signed > 0 else -1.0
     if _is_connected(w, a) == _is_connected(w, b):
         return
@@ -25,7 +25,7 @@ def exchange_move(w: Workspace) -> None:
     list_live(w)
     log_likelihood = evaluate(w, w.trial, np.bool_(True))
     if accept(w, np.int64(EXCHANGE), log_ratio + likelihood_gain(w, log_likelihood)):
-        adopt(w, log_likelihood, np.int64(0), w.shape.units)
+        adopt(w, log_likelihood, np.int64(0), w.graph.units)
     else:
         _trade(w, a, b, sign)
 
@@ -33,15 +33,15 @@ def exchange_move(w: Workspace) -> None:
 @inner
 def _is_connected(w: Workspace, source: int) -> bool:
     connected = False
-    for target in range(w.shape.units + w.shape.outputs):
-        connected |= w.on[w.shape.first[target] + source]
+    for target in range(w.graph.units + w.graph.outputs):
+        connected |= w.on[w.graph.first[target] + source]
     return connected
 
 
 @inner
 def _trade(w: Workspace, a: int, b: int, sign: float) -> None:
-    for target in range(w.shape.units + w.shape.outputs):
-        i, j = w.shape.first[target] + a, w.shape.first[target] + b
+    for target in range(w.graph.units + w.graph.outputs):
+        i, j = w.graph.first[target] + a, w.graph.first[target] + b
         w.weights[i], w.weights[j] = sign * w.weights[j], sign * w.weights[i]
         if w.on[i] != w.on[j]:
             joins, leaves = (b, a) if w.on[i] else (a, b)

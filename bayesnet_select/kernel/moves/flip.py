@@ -25,34 +25,35 @@ LOG_LEAST_DEATH_CHANCE = math.log(0.03)
 @inner
 def flip_sweep(w: Workspace) -> None:
     """Offer a flip to every connection of every output and live unit."""
-    shape, share = w.shape, w.effort.flip_share
-    for target in range(shape.units + shape.outputs):
-        if target < shape.units and w.counts.entering[target] == 0:
+    graph, share = w.graph, w.effort.flip_share
+    for target in range(graph.units + graph.outputs):
+        if target < graph.units and w.counts.entering[target] == 0:
             continue
         _pull_at(w, w.now, target, w.pull[0])
-        for source in range(shape.first[target + 1] - shape.first[target]):
+        for source in range(graph.first[target + 1] - graph.first[target]):
             if _offered(w, target, source) and (share == 1 or uniform(w.stream) < share):
                 _flip(w, target, source)
 
 
 @inner
 def _offered(w: Workspace, target: int, source: int) -> bool:
-    """Whether to consider this flip. The answer's chance is the same before and after it."""
-    shape, counts = w.shape, w.counts
-    on = int(w.on[shape.first[target] + source])
-    if source >= shape.fan_in:
-        return counts.leaving[source - shape.fan_in] > on
-    if target < shape.units and counts.entering[target] == on:
+    """Decide whether to consider this flip, with a chance that is the same before and after it."""
+    graph, counts = w.graph, w.counts
+    on = int(w.on[graph.first[target] + source])
+    if source >= graph.fan_in:
+        return counts.leaving[source - graph.fan_in] > on
+    if target < graph.units and counts.entering[target] == on:
         return False
     if source == 0:
         return not w.prior.biases_always_on
-    owner = shape.input_of[source]
-    return counts.by_input[owner] > on or uniform(w.stream) < shape.attention[owner]
+    owner = graph.input_of[source]
+    return counts.by_input[owner] > on or uniform(w.stream) < graph.attention[owner]
 
 
 @inner
 def _flip(w: Workspace, target: int, source: int) -> None:
-    connection = w.shape.first[target] + source
+    """Propose the birth of a connection that is off, or the death of one that is on."""
+    connection = w.graph.first[target] + source
     born, old = not w.on[connection], w.weights[connection]
     sign = 1.0 if born else -1.0
     log_before = log_structure(w)
@@ -74,7 +75,7 @@ def _flip(w: Workspace, target: int, source: int) -> None:
             w, np.int64(FLIP), likelihood_gain(w, log_likelihood) + sign * log_odds + log_back - log_forward
         ):
             w.weights[connection] = new
-            adopt(w, log_likelihood, target, min(target + 1, w.shape.units))
+            adopt(w, log_likelihood, target, min(target + 1, w.graph.units))
             copy(w.pull[0, 0], w.pull[1, 0])
             copy(w.pull[0, 1], w.pull[1, 1])
             return
@@ -83,7 +84,7 @@ def _flip(w: Workspace, target: int, source: int) -> None:
 
 @inner
 def _log_chance(log_odds: float, born: bool) -> float:
-    """The log chance of trying a flip, given the guessed log odds that the connection is on."""
+    """Return the log chance of trying a flip, given the guessed log odds that the connection is on."""
     return min(0.0, log_odds if born else max(-log_odds, LOG_LEAST_DEATH_CHANCE))
 
 
@@ -91,13 +92,14 @@ def _log_chance(log_odds: float, born: bool) -> float:
 def _guess(
     w: Workspace, pull: np.ndarray, source: int, connection: int, weight: float
 ) -> tuple[float, float, float]:
-    if source < w.shape.fan_in:
+    """Return the Laplace approximation for one connection, whose weight is now ``weight``."""
+    if source < w.graph.fan_in:
         slope, curve = _project(pull[0], pull[1], w.rough.table.X[source])
-        if connection >= w.shape.first[w.shape.units]:  # the intercepts take up part of a shortcut
+        if connection >= w.graph.first[w.graph.units]:  # Random intercepts absorb part of a shortcut.
             curve *= 1 - w.status.tied * w.clusters.between[source]
     else:
-        slope, curve = _project(pull[0], pull[1], w.now.activation[source - w.shape.fan_in])
-    return laplace(w, w.shape.layer[connection], slope + curve * weight, curve)
+        slope, curve = _project(pull[0], pull[1], w.now.activation[source - w.graph.fan_in])
+    return laplace(w, w.graph.layer[connection], slope + curve * weight, curve)
 
 
 @inner
@@ -112,16 +114,16 @@ def _project(slopes: np.ndarray, curves: np.ndarray, values: np.ndarray) -> tupl
 
 @inner
 def _pull_at(w: Workspace, f: Forward, target: int, pull: np.ndarray) -> None:
-    """Carry the log-likelihood's slope and curvature back to one target's weighted sum."""
+    """Back-propagate the log-likelihood's slope and curvature to one target's weighted sum."""
     slope, curve = pull[0], pull[1]
-    if target >= w.shape.units:
-        copy(slope, f.slope[target - w.shape.units])
-        copy(curve, f.curve[target - w.shape.units])
+    if target >= w.graph.units:
+        copy(slope, f.slope[target - w.graph.units])
+        copy(curve, f.curve[target - w.graph.units])
         return
     fill(slope, 0.0)
     fill(curve, 0.0)
     activation = f.activation[target]
-    for k in range(w.shape.outputs):
+    for k in range(w.graph.outputs):
         weight, slope_k, curve_k = np.float32(outgoing(w, target, k)), f.slope[k], f.curve[k]
         if weight != 0:
             for i in range(len(slope)):

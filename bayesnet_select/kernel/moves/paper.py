@@ -22,7 +22,7 @@ from bayesnet_select.kernel.trials import (
 
 @inner
 def paper_move(w: Workspace) -> float:
-    """Called by address, so that it is compiled only when used. Returns the log-likelihood."""
+    """Make a birth, a death or a Metropolis move, and return the log-likelihood."""
     u, birth = uniform(w.stream), _birth_chance(w, w.status.size)
     if u < birth:
         _birth(w)
@@ -54,11 +54,11 @@ def _birth(w: Workspace) -> None:
         _type_one(w, target, source, spread * normal(w.stream))
         return
     candidate, is_incoming = w.candidate, target == unit
-    candidate.sources[0] = source if is_incoming else below(w.stream, w.shape.fan_in)
+    candidate.sources[0] = source if is_incoming else below(w.stream, w.graph.fan_in)
     candidate.incoming[0] = spread * normal(w.stream)
-    output = below(w.stream, w.shape.outputs) if is_incoming else target - w.shape.units
-    for k in range(w.shape.outputs):
-        candidate.reaches[k], candidate.outgoing[k], candidate.shift[k] = k == output, 0.0, 0.0
+    output = below(w.stream, w.graph.outputs) if is_incoming else target - w.graph.units
+    for k in range(w.graph.outputs):
+        candidate.feeds[k], candidate.outgoing[k], candidate.shift[k] = k == output, 0.0, 0.0
     candidate.outgoing[output] = spread * normal(w.stream)
     _type_two(w, unit)
 
@@ -79,8 +79,8 @@ def _death(w: Workspace) -> None:
 
 @inner
 def _type_one(w: Workspace, target: int, source: int, new: float) -> None:
-    """One connection is born with the weight ``new``, or dies."""
-    connection = w.shape.first[target] + source
+    """Propose Liang's type I jump, in which one connection is born with the weight ``new``, or dies."""
+    connection = w.graph.first[target] + source
     born, old = not w.on[connection], w.weights[connection]
     log_odds, variance = -_log_side(w, not born), _sample_variance(w)
     switch(w, target, source, born)
@@ -90,7 +90,7 @@ def _type_one(w: Workspace, target: int, source: int, new: float) -> None:
     log_odds += (1.0 if born else -1.0) * _log_weight_odds(w, connection, new + old, variance)
     log_likelihood = try_connection(w, target, source, new - old)
     if accept(w, BIRTH if born else DEATH, log_odds + likelihood_gain(w, log_likelihood)):
-        adopt(w, log_likelihood, target, min(target + 1, w.shape.units))
+        adopt(w, log_likelihood, target, min(target + 1, w.graph.units))
     else:
         switch(w, target, source, not born)
         w.weights[connection] = old
@@ -98,18 +98,18 @@ def _type_one(w: Workspace, target: int, source: int, new: float) -> None:
 
 @inner
 def _type_two(w: Workspace, unit: int) -> None:
-    """The candidate unit, with one connection in and one out, is born or dies."""
-    shape, one, born = w.shape, np.int64(1), w.counts.entering[unit] == 0
+    """Propose Liang's type II jump, in which a unit with one connection in and one out is born or dies."""
+    graph, one, born = w.graph, np.int64(1), w.counts.entering[unit] == 0
     log_odds, variance = -_log_side(w, not born), _sample_variance(w)
     switch_candidate(w, unit, one, born)
     log_odds += _log_side(w, born)
     variance = variance if born else _sample_variance(w)
     # Either connection may be picked first in a birth, and either may be picked in a death.
-    log_birth_odds = math.log(2 / (1 / shape.outputs + 1 / shape.fan_in))
-    log_birth_odds += _log_weight_odds(w, shape.first[unit], w.candidate.incoming[0], variance)
-    for k in range(shape.outputs):
-        if w.candidate.reaches[k]:
-            connection = shape.first[shape.units + k] + shape.fan_in + unit
+    log_birth_odds = math.log(2 / (1 / graph.outputs + 1 / graph.fan_in))
+    log_birth_odds += _log_weight_odds(w, graph.first[unit], w.candidate.incoming[0], variance)
+    for k in range(graph.outputs):
+        if w.candidate.feeds[k]:
+            connection = graph.first[graph.units + k] + graph.fan_in + unit
             log_birth_odds += _log_weight_odds(w, connection, w.candidate.outgoing[k], variance)
     log_odds += log_birth_odds if born else -log_birth_odds
     log_likelihood = try_unit(w, unit, one, born)
@@ -121,7 +121,7 @@ def _type_two(w: Workspace, unit: int) -> None:
 
 @inner
 def _log_side(w: Workspace, larger: bool) -> float:
-    """One end of a jump: its tempered log prior, and the log chance of picking the way to the other."""
+    """Return the tempered log prior at one end of a jump, plus the log chance of choosing that jump."""
     size = w.status.size
     if size < w.prior.min_size:
         return -math.inf
@@ -136,9 +136,9 @@ def _log_weight_odds(w: Workspace, connection: int, weight: float, variance: flo
 
 @inner
 def _deletable(w: Workspace) -> int:
-    """All connections but a unit's only one in while it has several out, or the reverse."""
+    """Count the connections that may die. A unit's only one on a side may not, if the other has several."""
     count = w.status.size
-    for unit in range(w.shape.units):
+    for unit in range(w.graph.units):
         count -= (w.counts.entering[unit] == 1) != (w.counts.leaving[unit] == 1)
     return count
 
@@ -154,12 +154,12 @@ def _sample_variance(w: Workspace) -> float:
 
 @inner
 def _ends(w: Workspace, connection: int) -> tuple[int, int, int]:
-    """A connection's target and source, and the unit at either end, or a negative number."""
+    """Return a connection's target, its source, and the unit at either end, or else a negative number."""
     target = 0
-    while w.shape.first[target + 1] <= connection:
+    while w.graph.first[target + 1] <= connection:
         target += 1
-    source = connection - w.shape.first[target]
-    return target, source, target if target < w.shape.units else source - w.shape.fan_in
+    source = connection - w.graph.first[target]
+    return target, source, target if target < w.graph.units else source - w.graph.fan_in
 
 
 @inner
@@ -178,7 +178,7 @@ def _metropolis(w: Workspace) -> None:
         log_likelihood = evaluate(w, w.trial, np.bool_(True))
         log_ratio = likelihood_gain(w, log_likelihood) + w.status.prior_beta * (before - weight_energy(w))
         if accept(w, np.int64(METROPOLIS), log_ratio):
-            adopt(w, log_likelihood, np.int64(0), w.shape.units)
+            adopt(w, log_likelihood, np.int64(0), w.graph.units)
         else:
             for c in range(start, stop):
                 w.weights[live.connection[c]] = live.saved[c]

@@ -5,27 +5,28 @@ import math
 import numpy as np
 
 from bayesnet_select.kernel.compile import inner
-from bayesnet_select.kernel.family import score
 from bayesnet_select.kernel.forward import adopt, evaluate
 from bayesnet_select.kernel.random import below, gamma, normal
+from bayesnet_select.kernel.scoring import score
 from bayesnet_select.kernel.state import HIDDEN_LAYER, RESCALE, Workspace
 from bayesnet_select.kernel.trials import accept, likelihood_gain
 from bayesnet_select.kernel.vectors import add_scaled, fill
 
-# The power of the factor in each layer: sharpen the output; sharpen the units; or trade one for the other.
+# Each row gives the factor's power in each layer. A move scales the output, or the units' incoming weights,
+# or one against the other.
 STRETCHES = np.array([[0, 1, 1, 1], [0, 1, 1, 1], [1, 0, 0, 0], [1, 0, -1, 0]])
-STRETCH_SPREAD = 0.3  # of the factor's logarithm
+STRETCH_SPREAD = 0.3  # This is the standard deviation of the factor's logarithm.
 
 
 @inner
 def rescale_move(w: Workspace) -> None:
-    """Stretch layers' listed weights together with their scale, which each would hold back alone."""
+    """Multiply layers' live weights and their prior scale by one factor, since neither moves far alone."""
     powers, log_factor = STRETCHES[below(w.stream, len(STRETCHES))], STRETCH_SPREAD * normal(w.stream)
     live, log_ratio = w.live, 0.0
     factors = (math.exp(-log_factor), 1.0, math.exp(log_factor))
     for c, connection in enumerate(live.connection[: w.status.size]):
         live.saved[c] = w.weights[connection]
-        w.weights[connection] *= factors[1 + powers[w.shape.layer[connection]]]
+        w.weights[connection] *= factors[1 + powers[w.graph.layer[connection]]]
     for layer in range(len(w.variance)):
         # The weights' prior cancels their Jacobian, which leaves the prior of the log variance.
         change = 2 * powers[layer] * log_factor
@@ -34,7 +35,7 @@ def rescale_move(w: Workspace) -> None:
     units_move = powers[HIDDEN_LAYER] != 0
     log_likelihood = evaluate(w, w.trial, np.bool_(True)) if units_move else _try_sharper(w, factors[2])
     if accept(w, np.int64(RESCALE), log_ratio + likelihood_gain(w, log_likelihood)):
-        adopt(w, log_likelihood, np.int64(0), w.shape.units if units_move else 0)
+        adopt(w, log_likelihood, np.int64(0), w.graph.units if units_move else 0)
         for layer in range(len(w.variance)):
             w.variance[layer] *= math.exp(2 * powers[layer] * log_factor)
     else:
@@ -44,7 +45,7 @@ def rescale_move(w: Workspace) -> None:
 
 @inner
 def _try_sharper(w: Workspace, factor: float) -> float:
-    for k in range(w.shape.outputs):
+    for k in range(w.graph.outputs):
         fill(w.trial.output[k], 0.0)
         add_scaled(w.trial.output[k], factor, w.now.output[k])
     return score(w, w.trial, np.bool_(True))
@@ -52,11 +53,11 @@ def _try_sharper(w: Workspace, factor: float) -> float:
 
 @inner
 def draw_variances(w: Workspace) -> None:
-    """The live weights must be listed. Switched-off ones are integrated out, and so say nothing."""
+    """Draw each layer's variance by Gibbs sampling. The switched-off weights are integrated out."""
     for layer in range(len(w.variance)):
         shape, scale = w.prior.variance_shape[layer], w.prior.variance_scale[layer]
         for connection in w.live.connection[: w.status.size]:
-            if w.shape.layer[connection] == layer:
+            if w.graph.layer[connection] == layer:
                 shape += 0.5
                 scale += 0.5 * w.weights[connection] ** 2
         w.variance[layer] = scale / gamma(w.stream, shape)

@@ -25,14 +25,14 @@ from bayesnet_select.kernel.trials import (
 )
 from bayesnet_select.kernel.vectors import dot
 
-NEW_COLUMN_CHANCES = (0.4, 0.35, 0.25)  # two at once find an interaction that has no main effect
+NEW_COLUMN_CHANCES = (0.4, 0.35, 0.25)  # Two at once can find an interaction that has no main effect.
 
 
 @inner
 def unit_sweep(w: Workspace) -> None:
     listed_at = -1
     for _ in range(w.effort.unit_moves):
-        absent = w.shape.units - w.status.units
+        absent = w.graph.units - w.status.units
         if uniform(w.stream) >= w.effort.birth_share:
             if w.status.units:
                 _death(w, nth_unit(w, below(w.stream, w.status.units), np.bool_(True)))
@@ -46,7 +46,7 @@ def unit_sweep(w: Workspace) -> None:
 @inner
 def _list_known(w: Workspace) -> None:
     count = 0
-    for source in range(1, w.shape.fan_in):
+    for source in range(1, w.graph.fan_in):
         w.candidate.known[count] = source
         count += _is_in(w, source)
 
@@ -61,8 +61,8 @@ def _birth(w: Workspace, unit: int) -> None:
     log_screen = min(0.0, log_odds + _guess_outgoing(w, w.now, unit))
     if not passes(w.stream, log_screen):
         return
-    for k in range(w.shape.outputs):
-        if candidate.reaches[k]:
+    for k in range(w.graph.outputs):
+        if candidate.feeds[k]:
             candidate.outgoing[k] = candidate.mean[k] + normal(w.stream) / math.sqrt(candidate.precision[k])
     switch_candidate(w, unit, count, np.bool_(True))
     _decide(w, unit, count, try_unit(w, unit, count, np.bool_(True)), log_odds - log_screen, np.bool_(True))
@@ -84,20 +84,20 @@ def _death(w: Workspace, unit: int) -> None:
 
 @inner
 def _decide(w: Workspace, unit: int, count: int, log_likelihood: float, log_odds: float, born: bool) -> None:
-    """Add the outgoing weights' and the biases' share to a birth's ``log_odds``, and accept or undo."""
+    """Add the outgoing weights' and the biases' part to a birth's ``log_odds``, and accept or undo."""
     candidate, sign, log_ratio = w.candidate, 1.0 if born else -1.0, likelihood_gain(w, log_likelihood)
-    for k in range(w.shape.outputs):
-        if candidate.reaches[k]:
-            bias, weight = w.shape.first[w.shape.units + k], candidate.outgoing[k]
-            log_odds += w.status.prior_beta * log_weight(w, bias + w.shape.fan_in + unit, weight)
+    for k in range(w.graph.outputs):
+        if candidate.feeds[k]:
+            bias, weight = w.graph.first[w.graph.units + k], candidate.outgoing[k]
+            log_odds += w.status.prior_beta * log_weight(w, bias + w.graph.fan_in + unit, weight)
             log_odds -= log_normal(weight, candidate.mean[k], candidate.precision[k])
             moved = w.weights[bias] - sign * weight * candidate.shift[k]
             log_ratio += w.status.prior_beta * (
                 log_weight(w, bias, moved) - log_weight(w, bias, w.weights[bias])
             )
     if accept(w, np.int64(UNIT), log_ratio + sign * log_odds):
-        for k in range(w.shape.outputs):
-            w.weights[w.shape.first[w.shape.units + k]] -= sign * candidate.outgoing[k] * candidate.shift[k]
+        for k in range(w.graph.outputs):
+            w.weights[w.graph.first[w.graph.units + k]] -= sign * candidate.outgoing[k] * candidate.shift[k]
         adopt(w, log_likelihood, unit, unit + 1)
     else:
         switch_candidate(w, unit, count, not born)
@@ -105,19 +105,19 @@ def _decide(w: Workspace, unit: int, count: int, log_likelihood: float, log_odds
 
 @inner
 def _known_chance(w: Workspace, source: int) -> float:
-    """The chance that a new unit takes a column whose input is already in."""
-    return w.prior.column_density[w.shape.width_class[w.shape.input_of[source]]]
+    """Return the chance that a new unit takes a column whose input is already in."""
+    return w.prior.column_density[w.graph.width_class[w.graph.input_of[source]]]
 
 
 @inner
 def _is_in(w: Workspace, source: int) -> bool:
-    return w.counts.by_input[w.shape.input_of[source]] > 0
+    return w.counts.by_input[w.graph.input_of[source]] > 0
 
 
 @inner
 def _draw_candidate(w: Workspace) -> int:
-    """Draw the wiring and the incoming weights. Returns the number of sources; 0 if the draw is void."""
-    candidate, stream, columns = w.candidate, w.stream, w.shape.fan_in - 1
+    """Draw a unit's connections and incoming weights. Return its number of sources, or 0 for no unit."""
+    candidate, stream, columns = w.candidate, w.stream, w.graph.fan_in - 1
     u, count = uniform(stream), 0
     new = int(u > NEW_COLUMN_CHANCES[0]) + int(u > NEW_COLUMN_CHANCES[0] + NEW_COLUMN_CHANCES[1])
     if new > columns - w.status.columns_in:
@@ -137,20 +137,20 @@ def _draw_candidate(w: Workspace) -> int:
         candidate.incoming[c] = normal(stream) * math.sqrt(w.variance[HIDDEN_LAYER])
     reached = False
     while not reached:
-        for k in range(w.shape.outputs):
-            candidate.reaches[k], candidate.outgoing[k] = uniform(stream) < w.prior.density, 0.0
-            reached |= candidate.reaches[k]
+        for k in range(w.graph.outputs):
+            candidate.feeds[k], candidate.outgoing[k] = uniform(stream) < w.prior.density, 0.0
+            reached |= candidate.feeds[k]
     return count
 
 
 @inner
 def _log_odds_of_wiring(w: Workspace, unit: int, count: int) -> float:
-    """A birth's log ratio but for the likelihood and the outgoing weights. The unit must be out."""
+    """Return a birth's log ratio without the likelihood and the outgoing weights. The unit must be out."""
     candidate, status, effort = w.candidate, w.status, w.effort
     log_odds = -status.prior_beta * log_structure(w) - _log_chance_of_wiring(w, count)
-    log_odds += math.log((w.shape.units - status.units) / (status.units + 1) * (1 / effort.birth_share - 1))
+    log_odds += math.log((w.graph.units - status.units) / (status.units + 1) * (1 / effort.birth_share - 1))
     for c in range(count):
-        log_odds += (status.prior_beta - 1) * log_weight(w, w.shape.first[unit], candidate.incoming[c])
+        log_odds += (status.prior_beta - 1) * log_weight(w, w.graph.first[unit], candidate.incoming[c])
     switch_candidate(w, unit, count, np.bool_(True))
     log_odds += status.prior_beta * log_structure(w)
     switch_candidate(w, unit, count, np.bool_(False))
@@ -159,22 +159,22 @@ def _log_odds_of_wiring(w: Workspace, unit: int, count: int) -> float:
 
 @inner
 def _log_chance_of_wiring(w: Workspace, count: int) -> float:
-    """The log chance that ``_draw_candidate`` picks these sources and outputs."""
-    log_chance, new, reached, outputs, density = 0.0, 0, 0, w.shape.outputs, w.prior.density
+    """Return the log chance that ``_draw_candidate`` picks these sources and outputs."""
+    log_chance, new, reached, outputs, density = 0.0, 0, 0, w.graph.outputs, w.prior.density
     for width, chance in enumerate(w.prior.column_density):
-        log_chance += w.counts.inputs_by_width[width] * w.shape.widths[width] * math.log1p(-chance)
+        log_chance += w.counts.inputs_by_width[width] * w.graph.widths[width] * math.log1p(-chance)
     out, ways = w.status.attention_out, 0.0
     for source in w.candidate.sources[:count]:
         if source > 0 and _is_in(w, source):
             log_chance += math.log(_known_chance(w, source) / (1 - _known_chance(w, source)))
         elif source > 0:
-            attention = w.shape.attention[w.shape.input_of[source]]
+            attention = w.graph.attention[w.graph.input_of[source]]
             log_chance += math.log(attention)
-            new, ways = new + 1, ways + 1 / (out - attention)  # to draw the other of two after this one
+            new, ways = new + 1, ways + 1 / (out - attention)  # Either of two may be drawn first.
     if new >= len(NEW_COLUMN_CHANCES):
         return -math.inf
     for k in range(outputs):
-        reached += w.candidate.reaches[k]
+        reached += w.candidate.feeds[k]
     orders = (1.0, 1 / out, ways / out)[new] * (1.0 if w.prior.biases_always_on else 0.5)
     log_chance += math.log(NEW_COLUMN_CHANCES[new] * orders / (1 - (1 - density) ** outputs))
     return log_chance + reached * math.log(density) + (outputs - reached) * math.log1p(-density)
@@ -182,20 +182,20 @@ def _log_chance_of_wiring(w: Workspace, count: int) -> float:
 
 @inner
 def _centre(w: Workspace, unit: int, count: int) -> None:
-    """Activate the candidate roughly, and set the shift of each output whose bias can absorb its mean."""
+    """Activate the candidate in float32, and set the shift of each output whose bias can absorb its mean."""
     activate_candidate(w, w.rough, unit, count)
     weight = w.rough.table.weight
     mean = dot(w.rough.activation[unit], weight) / max(dot(w.rough.table.X[0], weight), 1e-30)
-    for k in range(w.shape.outputs):
-        w.candidate.shift[k] = mean if w.on[w.shape.first[w.shape.units + k]] else 0.0
+    for k in range(w.graph.outputs):
+        w.candidate.shift[k] = mean if w.on[w.graph.first[w.graph.units + k]] else 0.0
 
 
 @inner
 def _guess_outgoing(w: Workspace, without: Forward, unit: int) -> float:
-    """Set the outgoing weights' proposals from the network without the unit; return their log factor."""
+    """Set the outgoing weights' proposals from the network without the unit. Return the log Bayes factor."""
     candidate, activation, total = w.candidate, w.rough.activation[unit], 0.0
-    for k in range(w.shape.outputs):
-        if candidate.reaches[k]:
+    for k in range(w.graph.outputs):
+        if candidate.feeds[k]:
             slopes, curves, shift = without.slope[k], without.curve[k], np.float32(candidate.shift[k])
             slope, curve = np.float32(0), np.float32(0)
             for i in range(len(activation)):
