@@ -9,8 +9,6 @@ from typing import Any, NoReturn
 
 from bayesnet_select import __version__
 
-CLASS_LIKELIHOODS = ("squared", "categorical", "ordinal")
-NUMBER_LIKELIHOODS = ("gaussian", "student", "gamma", "poisson", "negative_binomial")
 _TABLE = "a CSV, TSV, Excel, Parquet, Arrow, Stata or SPSS file"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _DECIMAL_NAMES = {"point": ".", ".": ".", "comma": ",", ",": ","}
@@ -130,12 +128,7 @@ def _model_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("model (the estimator's default, if not given)").add_argument
     number_or_auto: dict[str, Any] = {"type": _or_auto(_positive), "metavar": "X"}
     add("--hidden-units", "--max-hidden-units", **_count(0), help="the most hidden units")
-    add(
-        "--likelihood",
-        choices=["auto", *CLASS_LIKELIHOODS, *NUMBER_LIKELIHOODS],
-        metavar="NAME",
-        help="bnn: %(choices)s",
-    )
+    add("--likelihood", metavar="NAME", help="bnn: auto, or a family; an unknown name lists them all")
     add("--tau", **number_or_auto, help="bnn classification: the weight of the squared error")
     add("--rate", type=_positive, metavar="X", help="bnn: use the truncated Poisson prior, with this rate")
     add("--weight-scale", **number_or_auto, help="bnn, bars: the weights' prior standard deviation")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import bayesnet_select
-from bayesnet_select.cli.arguments import CLASS_LIKELIHOODS, NUMBER_LIKELIHOODS
 from bayesnet_select.data.messages import listed, quoted, warn
+from bayesnet_select.families import FAMILIES
 
 _MOST_CLASS_CODES = 10
 _CLASSES = {
@@ -40,12 +40,16 @@ _PARAMETERS = {
 
 def asked_task(args: Namespace) -> str:
     """Return the task that ``--task`` names or another flag implies, or else "auto"."""
+    family = FAMILIES.get(args.likelihood)
+    if family is None and args.likelihood not in (None, "auto"):
+        raise ValueError(
+            f"--likelihood is 'auto' or one of {listed(FAMILIES, 30)}; got {quoted(args.likelihood)}."
+        )
     implied = (
         ("survival", args.event and "--event"),
         ("regression", args.exposure and "--exposure"),
         ("classification", args.levels and "--levels"),
-        ("regression", args.likelihood in NUMBER_LIKELIHOODS and f"--likelihood {args.likelihood}"),
-        ("classification", args.likelihood in CLASS_LIKELIHOODS and f"--likelihood {args.likelihood}"),
+        (str(family and family.task), family and f"--likelihood {args.likelihood}"),
         (args.task, args.task != "auto" and f"--task {args.task}"),
     )
     tasks = {task: flag for task, flag in implied if flag}
@@ -111,5 +115,6 @@ def build_estimator(args: Namespace, method: str, task: str, **replaced: Any) ->
             raise ValueError(f"--{flag.replace('_', '-')} does not apply to {where}. Remove it.")
         estimator.set_params(**{name: bayesnet_select.TruncatedPoisson(value) if flag == "rate" else value})
     if getattr(args, "tau", None) == "auto" and not args.likelihood:
-        estimator.set_params(likelihood="squared")  # A number for tau implies this by itself.
+        # A number for tau implies this by itself.
+        estimator.set_params(likelihood=next(name for name, one in FAMILIES.items() if "tau" in one.given))
     return estimator

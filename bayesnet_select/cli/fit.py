@@ -10,7 +10,14 @@ import pandas as pd
 
 from bayesnet_select.cli.choosing import as_class_labels, asked_task, build_estimator, choose_task
 from bayesnet_select.cli.files import check_outputs, read_options
-from bayesnet_select.cli.outcome import as_grades, check_outcome_flags, pop_column, pop_event, pop_weights
+from bayesnet_select.cli.outcome import (
+    as_grades,
+    check_outcome_flags,
+    family_for_grades,
+    pop_column,
+    pop_event,
+    pop_weights,
+)
 from bayesnet_select.cli.printing import remark, remark_on_likelihood
 from bayesnet_select.cli.report import wording
 from bayesnet_select.cli.results import deliver
@@ -33,7 +40,7 @@ def run(args: Namespace) -> None:
     task = choose_task(y, asked)
     target: Any = as_class_labels(y) if task == "classification" else y
     if args.levels:
-        target, args.likelihood = as_grades(target, args.levels), "ordinal"
+        target, args.likelihood = as_grades(target, args.levels), family_for_grades(args.likelihood)
     elif event is not None:
         target = pd.concat([y, event], axis="columns")
     if args.sample_best and args.method != "bars":

@@ -8,6 +8,7 @@ from bayesnet_select.data.columns import level_name
 from bayesnet_select.data.messages import listed, quoted
 from bayesnet_select.data.reading.spelling import find_name, match_levels, word_of
 from bayesnet_select.data.row_data import refuse_rows
+from bayesnet_select.families import FAMILIES
 
 _NEEDS_BNN = ("event", "exposure", "clusters", "levels", "horizon")
 _EVENT_WORDS = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
@@ -23,7 +24,7 @@ def check_outcome_flags(args: Namespace) -> None:
         raise ValueError("--event-is needs --event, which names the column. Add that, or remove it.")
     if args.cluster_slopes and not args.clusters:
         raise ValueError("--cluster-slopes needs --clusters. Add that, or remove it.")
-    if args.levels and args.likelihood not in (None, "auto", "ordinal"):
+    if args.levels and args.likelihood in FAMILIES and not FAMILIES[args.likelihood].has_grades:
         raise ValueError(f"--levels is for grades, and not for --likelihood {args.likelihood}. Remove one.")
 
 
@@ -61,6 +62,11 @@ def pop_event(X: pd.DataFrame, name: str | None, events: list[str]) -> pd.Series
             "Name the value that means the event with --event-is."
         )
     return column.astype(object).map({value: meaning[word] for value, word in words.items()}).astype(float)
+
+
+def family_for_grades(asked: str | None) -> str:
+    """Return the likelihood that was asked for by name, or else the first one for grades."""
+    return str(asked if asked in FAMILIES else next(name for name, one in FAMILIES.items() if one.has_grades))
 
 
 def as_grades(y: pd.Series, levels: str) -> pd.Series:

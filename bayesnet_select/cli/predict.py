@@ -56,7 +56,7 @@ def _row_data(args: Namespace, estimator: Any, reader: ColumnReader) -> dict[str
             found[key] = (
                 reader.numbers(name)
                 if key == "exposure"
-                else reader.text(name).levels(list(draws.cluster_labels))
+                else reader.text(name).levels(list(draws.observed.cluster_labels))
             )
         else:
             warn(f"The file has no column of {key}, so each prediction {without}. To name one, pass --{key}.")

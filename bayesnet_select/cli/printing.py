@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayesnet_select.data.messages import counted, listed
+from bayesnet_select.data.messages import counted
 from bayesnet_select.data.writing import write_csv
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.inputs.bayes_factors import factor_text
@@ -24,10 +24,11 @@ def remark(args: Namespace, text: str) -> None:
 
 
 def remark_on_likelihood(args: Namespace, estimator: Any) -> None:
-    if reason := estimator._record.likelihood_reason:
+    if reason := estimator._record.reasons.get("likelihood"):
         remark(args, f"Likelihood: {estimator.likelihood_}, because {reason}.")
-    if rows := [label for label, *_ in estimator._record.outlying_rows]:
-        remark(args, f"Outlying, and so given little say: {counted(len(rows), 'row')}, {listed(rows)}.")
+    if rows := [str(number) for number, *_ in estimator._record.outlying_rows]:
+        shown = ", ".join(rows[:8]) + " and others" * (len(rows) > 8)
+        remark(args, f"Outlying, and so given little say: {counted(len(rows), 'row')} ({shown}).")
 
 
 def print_findings(findings: pd.DataFrame) -> None:

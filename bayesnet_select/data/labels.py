@@ -34,9 +34,9 @@ class Labels:
         cls,
         values: Any,
         name: str | None = None,
-        order: pd.Index | None = None,
         *,
         graded: bool = False,
+        order: pd.Index | None = None,
         exact: bool = False,
     ) -> "Labels":
         """Find the classes among ``values``, and refuse a target that a classifier cannot learn.

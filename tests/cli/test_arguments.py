@@ -9,6 +9,8 @@ import pytest
 import bayesnet_select as bns
 from bayesnet_select.cli.arguments import build_parser
 from bayesnet_select.cli.main import main
+from bayesnet_select.families import FAMILIES
+from bayesnet_select.families.gaussian import Gaussian
 
 TABLE = pd.DataFrame({"x": np.sin(np.arange(12)), "days": 10.0 + np.arange(12) ** 2})
 DIED = np.arange(12) % 3 == 0
@@ -81,6 +83,12 @@ def test_durations_reach_the_estimator_as_timedeltas(handed):
     assert survival.estimator.horizon == pd.Timedelta(days=30)
     counts = handed(table.assign(y=range(12)), "--target y --exposure days", parquet=True)
     assert list(counts.exposure) == list(table["days"])
+
+
+def test_a_family_from_outside_the_package_is_accepted(handed, monkeypatch):
+    monkeypatch.setitem(FAMILIES, "mine", Gaussian())
+    estimator = handed(TABLE.assign(y=DIED * 1), "--target y --likelihood mine").estimator
+    assert isinstance(estimator, bns.BNNRegressor) and estimator.likelihood == "mine"
 
 
 def test_times_are_numbers_or_durations():

@@ -18,6 +18,7 @@ from bayesnet_select.cli.choosing import choose_task
 from bayesnet_select.cli.main import main
 from bayesnet_select.cli.printing import print_relevance
 from bayesnet_select.estimators.base import TraceEstimator
+from bayesnet_select.estimators.preparation import PreparingEstimator
 from bayesnet_select.estimators.saving import load
 from bayesnet_select.network.priors import TruncatedPoisson
 from bayesnet_select.results.record import FitRecord
@@ -158,19 +159,20 @@ def test_flags_reach_the_estimator(run):
 def test_findings_head_the_table_and_are_numbered_in_data(run):
     X.assign(twin=X["größe"], w=0.01, label=LABEL).to_csv("twins.csv", index=False)
     line = "fit twins.csv --target label --sample-weight w --weight-kind relative --seed 0 --draws 500"
-    printed = run(line)
+    printed = run(f"{line} --jobs 1 --out fit.nc")
     assert re.match(r"Findings.*\n +1\.000  (größe or twin|twin or größe)\n", printed.out)
     assert re.search(r"Likelihood: (squared|categorical), because", printed.err)
-    numbers = {row["input"]: row["finding"] for row in json.loads(run(f"{line} --format json").out)}
+    longer = run("extend fit.nc --draws 1 --format json")
+    numbers = {row["input"]: row["finding"] for row in json.loads(longer.out)}
     assert (numbers["größe"], numbers["twin"], numbers["a/b"]) == (1, 1, None)
 
 
 def test_a_code_for_missing_is_named_with_the_flag_that_declares_it(run):
     X.assign(größe=X["größe"].mask(X.index % 10 == 1, -999), label=LABEL).to_csv("coded.csv", index=False)
     line = f"fit coded.csv --target label {SHORT['bars']}"
-    warned, declared = run(line), run(f"{line} --missing=-999")
-    assert re.search(r"'größe' has -999 in 8 rows \(first in row 3\).*--missing=-999", warned.err)
-    assert "-999" not in declared.err and declared.out == warned.out
+    warned, declared = run(line), run(f"{line} --missing -999")
+    assert re.search(r"'größe' has -999 in 8 rows, first in row 3.*--missing=-999", warned.err)
+    assert "-999" not in declared.err and re.search(r"größe +numbers, .*; 8 missing", declared.err)
 
 
 def test_the_table_shows_a_bound_as_a_sign(capsys):
@@ -274,6 +276,7 @@ FIT = "fit classes.csv --target label"
         (f"{FIT} --method bars --tau 2", 1, "--tau does not apply"),
         (f"{FIT} --cv 3 --tau 2", 1, "--tau does not apply to a fit with --cv"),
         (f"{FIT} --method bars --cv 3", 1, "--cv does not apply"),
+        (f"{FIT} --likelihood gauss", 1, "one of 'categorical'"),
         (f"{FIT} --sample-best 2", 1, "--sample-best does not apply"),
         (f"{FIT} --method ard --fdr 0.1", 1, "--fdr needs inclusion probabilities"),
         (f"{FIT} --encoding klingon", 1, "cannot be read as 'klingon'"),
@@ -286,7 +289,7 @@ FIT = "fit classes.csv --target label"
     ],
 )
 def test_a_mistake_gets_one_line_before_any_fitting(run, monkeypatch, line, status, message):
-    monkeypatch.delattr(TraceEstimator, "_prepare")
+    monkeypatch.delattr(PreparingEstimator, "_prepare")
     result = run(line, status)
     assert result.out == ""
     assert result.err.startswith("error: ") and result.err.count("\n") == 1

@@ -1,9 +1,9 @@
 """A full disk, Ctrl-C and a limit each cost the user nothing that they had."""
 
 import os
+import resource
+import shutil
 import signal
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -14,8 +14,9 @@ import pytest
 import bayesnet_select as bns
 from bayesnet_select.dense import nuts
 from bayesnet_select.kernel import compile as compiler
-from bayesnet_select.runs import driver
+from bayesnet_select.runs import chains
 from tests.cli.test_commands import LABEL, SHORT, X, as_table, run  # noqa: F401
+from tests.fixtures import make_v1
 
 # ruff: noqa: F811
 FIT = f"fit classes.csv --target label {SHORT['bnn']} -q"
@@ -30,11 +31,11 @@ def ctrl_c(monkeypatch):
             raise KeyboardInterrupt
         append(run, chain, pieces)
 
-    append = driver._append
+    append = chains._append
 
     def arm():
-        monkeypatch.setattr(driver, "STRETCH_SECONDS", 0)
-        monkeypatch.setattr(driver, "_append", pressing)
+        monkeypatch.setattr(chains, "STRETCH_SECONDS", 0)
+        monkeypatch.setattr(chains, "_append", pressing)
 
     return arm
 
@@ -42,18 +43,15 @@ def ctrl_c(monkeypatch):
 def test_writes_that_fail_leave_the_table_the_old_file_and_one_error(run):
     run(f"{FIT} --out fit.nc")
     before, files = Path("fit.nc").read_bytes(), set(os.listdir())
-    script = f"""
-import resource, sys
-from bayesnet_select.cli.main import main
-resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
-sys.exit(main("{FIT} --out fit.nc --checkpoint run.checkpoint --format csv".split()))
-"""
-    done = subprocess.run([sys.executable, "-B", "-c", script], capture_output=True, text=True)
-    assert done.returncode == 1, done.stderr
-    assert len(as_table(done.stdout)) == X.shape[1]
-    assert done.stderr.count("warning: Cannot write run.checkpoint: File too large") == 1
-    assert done.stderr.splitlines()[-1].startswith("error: Cannot write fit.nc: File too large")
-    assert "Traceback" not in done.stderr
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        done = run(f"{FIT} --out fit.nc --checkpoint run.checkpoint --format csv", status=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert len(as_table(done.out)) == X.shape[1]
+    assert done.err.count("warning: Cannot write run.checkpoint: File too large") == 1
+    assert done.err.splitlines()[-1].startswith("error: Cannot write fit.nc: File too large")
     assert (Path("fit.nc").read_bytes(), set(os.listdir())) == (before, files)
 
 
@@ -77,7 +75,7 @@ def test_extend_gives_the_unbroken_run(run):
 
 
 def test_extend_refuses_a_search(run):
-    run(f"fit classes.csv --target label {SHORT['bars']} --out fit.nc")
+    shutil.copy(make_v1.path_of("BARSClassifier"), "fit.nc")
     assert "cannot be extended" in run("extend fit.nc", status=1).err
 
 

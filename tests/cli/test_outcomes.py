@@ -63,10 +63,22 @@ def test_fit_report_and_predict(run, tmp_path, name, flags, words):
         np.testing.assert_allclose(predicted["prediction"], fit.predict(X))
 
 
+def test_durations_and_an_event_in_words(run):
+    X, y, _ = outcome_table("survival", rows=100)
+    table = X.assign(wait=pd.to_timedelta(y["days"], "D"), state=np.where(y["died"], "dead", "alive"))
+    table.to_parquet("table.parquet")
+    run(f"fit table.parquet --target wait --event state --event-is dead --horizon 60d {SHORT} --out fit.nc")
+    predicted, _ = run("predict fit.nc table.parquet --times 60d")
+    np.testing.assert_allclose(predicted["survival_60d"], 1 - predicted["prediction"])
+    assert 0.2 < predicted["prediction"].mean() < 0.8
+    assert "30d on the command line" in run("predict fit.nc table.parquet --times 60")[1]
+
+
 @pytest.mark.parametrize(
     ("name", "flags", "message"),
     [
         ("ordinal", "--levels poor,fair,good", "holds 'excellent' in row"),
+        ("ordinal", "--likelihood ordinal", "--levels"),
         ("ordinal", "--levels poor,poor", "different levels"),
         ("gaussian", "--likelihood poisson", "in row 2 "),
         ("poisson", "--exposure x0", "The exposure 'x0' holds -"),
