@@ -9,8 +9,8 @@ from scipy.special import expit
 import bayesnet_select as bns
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.draws import NetworkDraws
-from bayesnet_select.network.live import Live
 from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE
+from bayesnet_select.network.sparse_draws import SparseDraws
 from benchmarks.tables import Table, target
 
 ROWS, COLUMNS, UNITS, FDR = 150, 10, 10, 0.1
@@ -60,7 +60,7 @@ def _one_set(seed: int, draws: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         X[:, :6] += 3 * rng.standard_normal((ROWS, 2)).repeat(3, axis=1)  # two trios, correlated at 0.9
         X = (X - X.mean(axis=0)) / X.std(axis=0)
         weights = rng.normal(0, np.sqrt(VARIANCE_SCALE / rng.gamma(VARIANCE_SHAPE))[layout.layers])
-        truth = NetworkDraws("truth", layout, prior, "auto", Live.of(layout, structure, weights), X)
+        truth = NetworkDraws("truth", layout, prior, "auto", SparseDraws.of(layout, structure, weights), X)
         y = rng.random(ROWS) < expit(truth.predictions(X).ravel())
     fit = bns.BNNClassifier(UNITS, "categorical", draws=draws, n_jobs=1, random_state=seed, progressbar=False)
     inclusion = fit.fit(X, y).inclusion_probabilities_[list(layout.inputs)]

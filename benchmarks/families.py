@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pymc as pm
+from bayesnet_select.runs.driver import Run, sample
 from joblib import Parallel, delayed
 
 import bayesnet_select as bns
@@ -14,10 +15,9 @@ from bayesnet_select.families import FAMILIES, Family
 from bayesnet_select.network.clusters import SCALE_PRIOR
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.draws import NetworkDraws
-from bayesnet_select.network.live import Live
 from bayesnet_select.network.observed import Observed
 from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE
-from bayesnet_select.runs.driver import Run, sample
+from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
@@ -97,7 +97,7 @@ def _calibration(name: str, clustered: bool, sets: int) -> dict[str, Any]:
         X = 0.3 * rng.standard_normal((ROWS, COLUMNS))  # narrow, so that many inputs stay in doubt
         X[:, ::2] = X[::CLUSTER_ROWS, ::2].repeat(CLUSTER_ROWS, axis=0)
         weights = rng.normal(0, np.sqrt(VARIANCE_SCALE / rng.gamma(VARIANCE_SHAPE))[layout.layers])
-        truth = Live.of(layout, PRIOR.draw(layout, 1, rng)[None], weights)
+        truth = SparseDraws.of(layout, PRIOR.draw(layout, 1, rng)[None], weights)
         output = NetworkDraws("truth", layout, PRIOR, "auto", truth, X).predictions(X).ravel()
         own, scale = {key: values[seed] for key, values in drawn.items()}, abs(rng.normal(0, SCALE_PRIOR))
         seen = _observed(family, output, own, clustered * scale, rng)

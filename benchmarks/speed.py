@@ -20,8 +20,8 @@ from bayesnet_select.families import FAMILIES
 from bayesnet_select.kernel.state import FLIP, Effort
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.draws import NetworkDraws
-from bayesnet_select.network.live import Live
 from bayesnet_select.network.observed import Observed
+from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
@@ -188,7 +188,7 @@ def _proposal_cost(draws: int) -> Table:
         return 1e9 * seconds / problem.rows
 
     leapfrog = nanoseconds(Effort(gradient_moves=2)) / (2 * draws * (chain.tuning.leapfrogs[0] + 1))
-    sweeps, units = nanoseconds(Effort(flip_sweeps=10)), Live.of(layout, kept.on).units.sum()
+    sweeps, units = nanoseconds(Effort(flip_sweeps=10)), SparseDraws.of(layout, kept.on).units.sum()
     considered = 10 * (units + draws) * layout.fan_in
     rows = [
         {"work": "a flip that is considered (most are screened out)", "ns a row": sweeps / considered},

@@ -26,8 +26,8 @@ from bayesnet_select.estimators.parameters import seed_from
 from bayesnet_select.estimators.selector import InputSelectorMixin
 from bayesnet_select.results.given_names import renamed
 from bayesnet_select.results.kinds import SearchFit, as_kind
+from bayesnet_select.results.prediction.bars import PREDICTIONS, predict_interval, predict_mean
 from bayesnet_select.results.prediction.extrapolation import widened
-from bayesnet_select.results.prediction.search import PREDICTIONS, predict_interval, predict_mean
 
 
 @dataclass(eq=False, repr=False)

@@ -18,8 +18,8 @@ from bayesnet_select.kernel.predict import LiveConnections, predict_rows
 from bayesnet_select.network import settings
 from bayesnet_select.network.clusters import NAMES, ClusterEffects
 from bayesnet_select.network.connections import Layout
-from bayesnet_select.network.live import Live
 from bayesnet_select.network.priors import StructurePrior, prior_from_dict
+from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.network.specification import Specification
 from bayesnet_select.network.stored import read_live
 
@@ -35,7 +35,7 @@ class NetworkDraws:
     layout: Layout
     prior: StructurePrior
     weight_scale: float | str
-    live: Live
+    live: SparseDraws
     X: np.ndarray | None  # This is None if X was a tensor expression, which the trace does not keep.
     family: Family = field(default_factory=Family)
     observed: Observed | None = None

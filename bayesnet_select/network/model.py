@@ -27,7 +27,6 @@ from bayesnet_select.network.inputs import (
     refuse_minibatch,
 )
 from bayesnet_select.network.likelihoods import Likelihood, checked_scalar
-from bayesnet_select.network.live import Live
 from bayesnet_select.network.marks import claim, marked
 from bayesnet_select.network.priors import (
     VARIANCE_SCALE,
@@ -36,6 +35,7 @@ from bayesnet_select.network.priors import (
     StructurePrior,
     checked_prior,
 )
+from bayesnet_select.network.sparse_draws import SparseDraws
 
 
 class SparseNetwork:
@@ -181,7 +181,7 @@ class SparseNetwork:
         """
         rng, layout, name = np.random.default_rng(random_seed), self.layout, self.name
         structure = self.prior.draw(layout, draws, rng)
-        live = Live.of(layout, structure)
+        live = SparseDraws.of(layout, structure)
         found = {
             "indicators": (("connection",), structure.astype("int8")),
             "size": ((), live.size),

@@ -11,14 +11,14 @@ from xarray.core import indexing
 from bayesnet_select.compat.arviz import Trace, group, group_names, with_groups
 from bayesnet_select.data.limits import check_memory
 from bayesnet_select.network.connections import Layout
-from bayesnet_select.network.live import Live
 from bayesnet_select.network.settings import recorded
+from bayesnet_select.network.sparse_draws import SparseDraws
 
 LIVE_GROUP = "live_connections"
 DENSE = ["net_weights", "net_indicators"]
 
 
-def live_group(live: Live, seed: int) -> xr.Dataset:
+def live_group(live: SparseDraws, seed: int) -> xr.Dataset:
     dims, slots = ("chain", "draw", "slot"), live.size.max(initial=1)
     arrays = {
         "connections": (dims, live.connections[..., :slots]),
@@ -27,17 +27,17 @@ def live_group(live: Live, seed: int) -> xr.Dataset:
     return xr.Dataset(arrays, dict(zip(dims, map(np.arange, live.shape), strict=False)), {"seed": str(seed)})
 
 
-def read_live(idata: Trace, name: str, layout: Layout) -> Live:
+def read_live(idata: Trace, name: str, layout: Layout) -> SparseDraws:
     """Read the stored group, unless the posterior has weights of its own or other draws."""
     posterior, weights, indicators = group(idata, "posterior"), f"{name}_weights", f"{name}_indicators"
     if LIVE_GROUP in group_names(idata):
         stored = group(idata, LIVE_GROUP)
         stands_for = weights not in posterior or posterior[weights].encoding.get("source") == LIVE_GROUP
         if stands_for and all(posterior[dim].equals(stored[dim]) for dim in ("chain", "draw")):
-            return Live(layout, stored["connections"].values, stored["weights"].values)
+            return SparseDraws(layout, stored["connections"].values, stored["weights"].values)
     if lacking := [needed for needed in (weights, indicators) if needed not in posterior]:
         raise ValueError(f"The trace lacks {lacking[0]}. Sample again without leaving it out of var_names.")
-    return Live.of(layout, layout.effective(posterior[indicators].values), posterior[weights].values)
+    return SparseDraws.of(layout, layout.effective(posterior[indicators].values), posterior[weights].values)
 
 
 def with_dense(idata: Trace) -> Trace:
@@ -47,7 +47,7 @@ def with_dense(idata: Trace) -> Trace:
     posterior, stored = group(idata, "posterior"), group(idata, LIVE_GROUP)
     (described,) = recorded(group(idata, "constant_data"), "network")
     layout, scale = Layout.from_dict(described["layout"]), described["weight_scale"]
-    live = Live(layout, stored["connections"].values, stored["weights"].values)
+    live = SparseDraws(layout, stored["connections"].values, stored["weights"].values)
     scales = (
         np.sqrt(posterior["net_variance"].values) if scale == "auto" else np.full((*live.shape, 4), scale)
     )
@@ -66,7 +66,7 @@ def with_dense(idata: Trace) -> Trace:
     return with_groups(idata, posterior=posterior[list(dict.fromkeys([*DENSE, *posterior]))])
 
 
-def _weights(live: Live, scales: np.ndarray, stored: xr.Dataset) -> np.ndarray:
+def _weights(live: SparseDraws, scales: np.ndarray, stored: xr.Dataset) -> np.ndarray:
     """Return all the weights. Those that are off are draws from their prior, the same on every reading."""
     dense = np.empty((*live.shape, live.layout.n_connections))
     for chain, into in enumerate(dense):

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.plots import style
 from bayesnet_select.results.inputs.effects import curve_of
-from bayesnet_select.results.inputs.setting import Dial, dial_of
+from bayesnet_select.results.inputs.partial_dependence import PartialDependence, dependence_on
 from bayesnet_select.results.kinds import as_fit
 
 _MOST_CLASSES = 4
@@ -30,15 +30,20 @@ def plot_effect(
 
     ``output`` names a class or a target. Of many, the default is the four that move most.
     """
-    dial = dial_of(as_fit(idata, network).predictor, input)
-    dial.predictor.output_index(output)
+    dependence = dependence_on(as_fit(idata, network).predictor, input)
+    dependence.predictor.output_index(output)
     return draw_effect(
-        dial, curve_of(dial, prob, _MOST_LEVELS if dial.coding.kind == "category" else 40), output, ax
+        dependence,
+        curve_of(dependence, prob, _MOST_LEVELS if dependence.coding.kind == "category" else 40),
+        output,
+        ax,
     )
 
 
-def draw_effect(dial: Dial, curve: pd.DataFrame, output: Any = None, ax: Axes | None = None) -> Axes:
-    predictor, coding = dial.predictor, dial.coding
+def draw_effect(
+    dependence: PartialDependence, curve: pd.DataFrame, output: Any = None, ax: Axes | None = None
+) -> Axes:
+    predictor, coding = dependence.predictor, dependence.coding
     chosen, curves = (
         [predictor.output_index(output)],
         [part for _, part in curve.groupby("output", sort=False)],
@@ -46,7 +51,7 @@ def draw_effect(dial: Dial, curve: pd.DataFrame, output: Any = None, ax: Axes | 
     several = output is None and predictor.has_several_outputs
     if several:
         chosen = sorted(np.argsort([-np.ptp(part["mean"]) for part in curves], kind="stable")[:_MOST_CLASSES])
-    count, is_line = len(curves[0]) - bool(coding.missing), dial.is_continuous
+    count, is_line = len(curves[0]) - bool(coding.missing), dependence.is_continuous
     ax, values, drawn = style.axes(ax), curves[0]["value"].to_numpy()[:count], []
     for place, index in enumerate(chosen):
         colour, shift = style.COLOURS[index % 10 if several else 0], 0.7 * ((place + 0.5) / len(chosen) - 0.5)

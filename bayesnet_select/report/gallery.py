@@ -9,21 +9,21 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bayesnet_select.compat.arviz import group_names
+from bayesnet_select.plots.bars import plot_models, plot_visits
 from bayesnet_select.plots.calibration import draw_calibration, draw_residuals, plot_calibration
 from bayesnet_select.plots.connections import plot_connections, plot_network
 from bayesnet_select.plots.cv import plot_cv
 from bayesnet_select.plots.effect import draw_effect
 from bayesnet_select.plots.inputs import TOP, plot_chains, plot_frequency, plot_inclusion, plot_scales
 from bayesnet_select.plots.ladder import plot_ladder, plot_replicas
-from bayesnet_select.plots.search import plot_models, plot_visits
 from bayesnet_select.plots.size import plot_size, plot_units
 from bayesnet_select.plots.smallest import draw_smallest_set
 from bayesnet_select.plots.style import height_for, short
 from bayesnet_select.plots.surface import drawable_inputs, plot_regions, plot_surface
 from bayesnet_select.plots.survival import plot_survival
-from bayesnet_select.report.digest import Digest
+from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.effect_descriptions import EffectDescription
 from bayesnet_select.report.pictures import HEIGHT, Picture, picture
-from bayesnet_select.report.stories import Story
 from bayesnet_select.results.cv import CV_GROUP
 from bayesnet_select.results.diagnostics.ladder import is_tempered
 from bayesnet_select.results.fit import Fit
@@ -50,52 +50,58 @@ def relevance_pictures(fit: Fit) -> Iterator[Picture]:
         yield picture("Connections of each input", caption, partial(plot_frequency, fit), height)
 
 
-def with_curves(told: list[Story], everyone: list[Story]) -> list[tuple[Story, Picture | None]]:
+def with_curves(
+    told: list[EffectDescription], everyone: list[EffectDescription]
+) -> list[tuple[EffectDescription, Picture | None]]:
     """The curves share one scale, so that a larger effect looks larger."""
-    shown = [curve for story in everyone if (curve := story.curve) is not None]
+    shown = [curve for description in everyone if (curve := description.curve) is not None]
     if not shown:
-        return [(story, None) for story in told]
-    predictor, ends = everyone[0].dial.predictor, pd.concat(shown)
+        return [(description, None) for description in told]
+    predictor, ends = everyone[0].dependence.predictor, pd.concat(shown)
     if not predictor.has_several_outputs:
         ends = ends[ends["output"] == predictor.outputs[predictor.output_index(None)]]
     low, high = ends["lower"].min(), ends["upper"].max()
     margin = 0.07 * (high - low) or 0.01 * abs(high) or 1
 
-    def draw(story: Story, ax: Axes) -> None:
-        assert story.curve is not None
-        draw_effect(story.dial, story.curve, None, ax).set_ylim(low - margin, high + margin / 2)
-        _relabel(ax, story.digest, story.member)
+    def draw(description: EffectDescription, ax: Axes) -> None:
+        assert description.curve is not None
+        draw_effect(description.dependence, description.curve, None, ax).set_ylim(
+            low - margin, high + margin / 2
+        )
+        _relabel(ax, description.analysis, description.member)
 
     return [
         (
             one,
             None
             if one.curve is None
-            else picture(f"Effect of {one.digest.wording.label(one.member)}", "", partial(draw, one), *_CARD),
+            else picture(
+                f"Effect of {one.analysis.options.label(one.member)}", "", partial(draw, one), *_CARD
+            ),
         )
         for one in told
     ]
 
 
-def _relabel(ax: Axes, digest: Digest, *inputs: str) -> None:
-    targets = digest.fit.record.target_names if digest.fit.record else digest.fit.predictor.outputs
+def _relabel(ax: Axes, analysis: Analysis, *inputs: str) -> None:
+    targets = analysis.fit.record.target_names if analysis.fit.record else analysis.fit.predictor.outputs
     for key in inputs:
         ax.xaxis.label.set_text(
-            ax.get_xlabel().replace(short(key, 40), short(digest.wording.label(key), 50), 1)
+            ax.get_xlabel().replace(short(key, 40), short(analysis.options.label(key), 50), 1)
         )
     for key, text in product(targets, [ax.yaxis.label, *[ax.xaxis.label] * (not inputs)]):
-        words = short(digest.wording.label(key), 24).replace("\\", "\\\\")
+        words = short(analysis.options.label(key), 24).replace("\\", "\\\\")
         text.set_text(re.sub(rf"(?<= ){re.escape(short(key, 20))}(?=\s|$)", words, text.get_text(), count=1))
 
 
-def pair_pictures(digest: Digest) -> Iterator[Picture]:
-    fit, notable = digest.fit, _drawn_inputs(digest)
-    for name in notable[:MOST_CURVES] if digest.is_survival else ():
+def pair_pictures(analysis: Analysis) -> Iterator[Picture]:
+    fit, notable = analysis.fit, _drawn_inputs(analysis)
+    for name in notable[:MOST_CURVES] if analysis.is_survival else ():
         yield picture(f"Survival by {name}", "", partial(plot_survival, fit, name), 2.9)
     if len(notable) < 2:
         return
     drawable = drawable_inputs(fit)
-    pairs = [pair for pair in digest.strong_pairs if set(pair) <= set(drawable)]
+    pairs = [pair for pair in analysis.strong_pairs if set(pair) <= set(drawable)]
     x, y = pairs[0] if pairs else notable[:2]
     others = ", averaged over the other inputs" if len(drawable) > 2 else ""
     title = "The strongest interaction" if pairs else "The top two inputs together"
@@ -105,14 +111,14 @@ def pair_pictures(digest: Digest) -> Iterator[Picture]:
         yield picture("Decision regions", caption, partial(plot_regions, fit, x, y), 3.9)
 
 
-def accuracy_pictures(digest: Digest) -> Iterator[Picture]:
-    fit = digest.fit
+def accuracy_pictures(analysis: Analysis) -> Iterator[Picture]:
+    fit = analysis.fit
 
     def labelled(draw: Callable[..., Axes], ax: Axes) -> None:
-        _relabel(draw(ax=ax), digest)
+        _relabel(draw(ax=ax), analysis)
 
     caption = "Points near the dashed line mean that predictions can be taken at their word."
-    if (found := digest.loo) is not None:
+    if (found := analysis.loo) is not None:
         draw = partial(draw_calibration, fit.predictor, found.predictions, "left out")
         yield picture("Calibration", caption, partial(labelled, draw))
         if found.intervals is not None:
@@ -123,7 +129,7 @@ def accuracy_pictures(digest: Digest) -> Iterator[Picture]:
     elif isinstance(fit, SearchFit):
         caption += " These are the rows that were fitted, which flatters the model."
         yield picture("Calibration", caption, partial(labelled, partial(plot_calibration, fit)))
-    if not (table := digest.smallest_set.rename(index=digest.wording.label)).empty:
+    if not (table := analysis.smallest_set.rename(index=analysis.options.label)).empty:
         caption = "Each line adds one input to those above it, give or take one standard error."
         yield picture(
             "The inputs worth keeping",
@@ -166,11 +172,11 @@ def run_pictures(fit: Fit) -> Iterator[Picture]:
         yield picture("The replicas' travels", caption, partial(plot_replicas, fit))
 
 
-def _drawn_inputs(digest: Digest) -> list[str]:
-    if not digest.fit.has_rows:
+def _drawn_inputs(analysis: Analysis) -> list[str]:
+    if not analysis.fit.has_rows:
         return []
-    predictor = digest.fit.predictor
-    members = (name for row in digest.notable[:MEASURED_INPUTS] for name in predictor.members(row))
+    predictor = analysis.fit.predictor
+    members = (name for row in analysis.notable[:MEASURED_INPUTS] for name in predictor.members(row))
     return [name for name in members if predictor.can_vary(name)]
 
 

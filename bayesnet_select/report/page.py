@@ -9,11 +9,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bayesnet_select.atomic import atomic_path
 from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.report import gallery, tables
-from bayesnet_select.report.digest import Digest
+from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.effect_descriptions import describe_effects
+from bayesnet_select.report.options import ReportOptions
 from bayesnet_select.report.provenance import overview, provenance
-from bayesnet_select.report.sentences import accuracy, details, headline, outliers, sentences
-from bayesnet_select.report.stories import stories
-from bayesnet_select.report.wording import Wording
+from bayesnet_select.report.summary import accuracy, details, headline, outliers, sentences
 from bayesnet_select.results.kinds import as_fit
 
 _SUMMARY_ROWS = 8
@@ -43,37 +43,39 @@ def report(
     training rows.
     """
     fit = as_fit(idata, network)
-    digest = Digest(fit, Wording.checked(fit, title, labels, notes, inputs))
+    analysis = Analysis(fit, ReportOptions.checked(fit, title, labels, notes, inputs))
     with atomic_path(path) as temporary:  # which refuses a bad path before the work
-        page = digest.wording.applied_to(_page(digest))
+        page = analysis.options.applied_to(_page(analysis))
         temporary.write_text(page, encoding="utf-8", errors="backslashreplace", newline="\n")
     return Path(path)
 
 
-def _page(digest: Digest) -> str:
-    fit, wording, (found, adjusted) = digest.fit, digest.wording, stories(digest)
-    target = f" for {wording.label(fit.record.target)}" if fit.record and fit.record.target else ""
+def _page(analysis: Analysis) -> str:
+    fit, options, (found, adjusted) = analysis.fit, analysis.options, describe_effects(analysis)
+    target = f" for {options.label(fit.record.target)}" if fit.record and fit.record.target else ""
     scores = (tables.score_table, tables.measure_table, tables.coverage_table)
-    together = [tables.findings_table(digest), tables.hazard_table(digest), *tables.set_tables(digest)]
+    together = [tables.findings_table(analysis), tables.hazard_table(analysis), *tables.set_tables(analysis)]
     return _TEMPLATES.get_template("page.html").render(
-        title=wording.title or f"Which inputs matter{target}?",
-        notes=wording.notes,
-        selects=digest.selects,
+        title=options.title or f"Which inputs matter{target}?",
+        notes=options.notes,
+        selects=analysis.selects,
         verdict=(as_fit(fit.idata) if fit.network else fit).verdict(),
-        sentences=sentences(digest),
+        sentences=sentences(analysis),
         found=gallery.with_curves(found, found + adjusted),
         adjusted=gallery.with_curves(adjusted, found + adjusted),
         has_weight_draws=fit.has_weight_draws,
-        accuracy=list(accuracy(digest)),
-        scores=list(filter(None, [*(table(digest) for table in scores), tables.cross_validation_table(fit)])),
-        accuracy_pictures=list(gallery.accuracy_pictures(digest)),
-        outlying=list(outliers(digest)),
-        outliers=tables.outlier_table(digest),
-        relevance=tables.relevance_table(fit.table, digest.effects, digest.directions),
-        details=details(digest),
+        accuracy=list(accuracy(analysis)),
+        scores=list(
+            filter(None, [*(table(analysis) for table in scores), tables.cross_validation_table(fit)])
+        ),
+        accuracy_pictures=list(gallery.accuracy_pictures(analysis)),
+        outlying=list(outliers(analysis)),
+        outliers=tables.outlier_table(analysis),
+        relevance=tables.relevance_table(fit.table, analysis.effects, analysis.directions),
+        details=details(analysis),
         sets=list(filter(None, together)),
         relevance_pictures=list(gallery.relevance_pictures(fit)),
-        pair_pictures=list(gallery.pair_pictures(digest)),
+        pair_pictures=list(gallery.pair_pictures(analysis)),
         network_pictures=list(gallery.network_pictures(fit)),
         convergence=tables.convergence_table(fit),
         run_pictures=list(gallery.run_pictures(fit)),
@@ -86,7 +88,7 @@ def summary_html(idata: Trace) -> str:
     fit = as_fit(idata)
     return _TEMPLATES.get_template("summary.html").render(
         overview=overview(fit),
-        headline=headline(Digest(fit)),
+        headline=headline(Analysis(fit)),
         table=tables.relevance_table(fit.table.head(_SUMMARY_ROWS)),
         more=len(fit.table) - _SUMMARY_ROWS,
         verdict=fit.verdict(),

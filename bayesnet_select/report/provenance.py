@@ -5,7 +5,7 @@ from typing import NamedTuple
 from bayesnet_select import __version__
 from bayesnet_select.compat.arviz import group
 from bayesnet_select.data.messages import counted, listed, quoted
-from bayesnet_select.results.diagnostics.identified import shown_parameters
+from bayesnet_select.results.diagnostics.quantities import shown_parameters
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.kinds import NetworkFit
 from bayesnet_select.results.kinds.network import LOST_ROWS

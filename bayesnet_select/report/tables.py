@@ -7,8 +7,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from bayesnet_select.compat.arviz import group_names
-from bayesnet_select.report.digest import Digest
-from bayesnet_select.report.text import either, name, names, number
+from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.formatting import either, name, names, number
 from bayesnet_select.results.cv import CV_GROUP, cv_table, folds_of
 from bayesnet_select.results.diagnostics.run import convergence
 from bayesnet_select.results.fit import Fit
@@ -16,7 +16,7 @@ from bayesnet_select.results.inputs.bayes_factors import factor_text
 from bayesnet_select.results.inputs.effects import MEASURED_INPUTS
 from bayesnet_select.results.inputs.relevance import input_sets
 from bayesnet_select.results.kinds import NetworkFit
-from bayesnet_select.results.prediction.account import coverage, measures
+from bayesnet_select.results.prediction.performance import coverage, measures
 
 _MOST_SETS = 5
 _LONG_SET = 6
@@ -72,10 +72,10 @@ def relevance_table(
     return Table("Relevance", columns)
 
 
-def findings_table(digest: Digest) -> Table | None:
-    if digest.findings.empty:
+def findings_table(analysis: Analysis) -> Table | None:
+    if analysis.findings.empty:
         return None
-    inputs, probabilities = digest.findings["inputs"], digest.findings["probability"]
+    inputs, probabilities = analysis.findings["inputs"], analysis.findings["probability"]
     meaning = "An input that matters, or correlated ones among which the data cannot choose."
     columns = [
         Column("Finding", [Cell(either(members)) for members in inputs], meaning, is_text=True),
@@ -84,8 +84,8 @@ def findings_table(digest: Digest) -> Table | None:
     return Table("Findings", columns)
 
 
-def hazard_table(digest: Digest) -> Table | None:
-    ratios = digest.hazard_ratios
+def hazard_table(analysis: Analysis) -> Table | None:
+    ratios = analysis.hazard_ratios
     if ratios.empty:
         return None
     meaning = (
@@ -102,10 +102,10 @@ def hazard_table(digest: Digest) -> Table | None:
     return Table("Hazard ratios", columns)
 
 
-def outlier_table(digest: Digest) -> Table | None:
-    if not digest.outlying_rows:
+def outlier_table(analysis: Analysis) -> Table | None:
+    if not analysis.outlying_rows:
         return None
-    labels, observed, expected = zip(*digest.outlying_rows, strict=True)
+    labels, observed, expected = zip(*analysis.outlying_rows, strict=True)
     columns = [
         _texts("Row", labels),
         _numbers("Observed", observed, number),
@@ -114,11 +114,11 @@ def outlier_table(digest: Digest) -> Table | None:
     return Table("Outlying rows, furthest first", columns)
 
 
-def set_tables(digest: Digest) -> list[Table]:
+def set_tables(analysis: Analysis) -> list[Table]:
     """What the inputs do together."""
-    if not digest.selects:
+    if not analysis.selects:
         return []
-    sets, pairs = input_sets(digest.fit, _MOST_SETS), digest.interactions.head(_MOST_SETS)
+    sets, pairs = input_sets(analysis.fit, _MOST_SETS), analysis.interactions.head(_MOST_SETS)
     columns = [_input_sets(list(sets["inputs"])), _chances("Probability", sets["probability"])]
     tables = [Table("The most probable sets of inputs", columns)]
     if not pairs.empty:
@@ -137,15 +137,19 @@ def set_tables(digest: Digest) -> list[Table]:
     return tables
 
 
-def score_table(digest: Digest) -> Table | None:
-    if digest.loo is None:
+def score_table(analysis: Analysis) -> Table | None:
+    if analysis.loo is None:
         return None
-    scores, rows, unreliable = digest.loo.scores, len(digest.loo.predictions), len(digest.loo.unreliable)
+    scores, rows, unreliable = (
+        analysis.loo.scores,
+        len(analysis.loo.predictions),
+        len(analysis.loo.unreliable),
+    )
     meaning = f"For {rows:,} training rows, each predicted as if it had been left out. Lower is better."
-    if digest.fit.predictor.clusters is not None:
+    if analysis.fit.predictor.clusters is not None:
         meaning = meaning.replace("it had", "its whole cluster had")
-    if digest.loo.folds:
-        folds = f"from {digest.loo.folds} short fits that each left some out"
+    if analysis.loo.folds:
+        folds = f"from {analysis.loo.folds} short fits that each left some out"
         meaning = meaning.replace("each predicted as if it had been left out", folds)
     if unreliable:
         meaning += f" The estimate is unreliable for {unreliable:,} of them, which sway the fit too much."
@@ -158,16 +162,16 @@ def score_table(digest: Digest) -> Table | None:
     return Table("Errors on rows that are left out", columns)
 
 
-def measure_table(digest: Digest) -> Table | None:
-    if digest.loo is None or (found := measures(digest.fit.predictor, digest.loo)).empty:
+def measure_table(analysis: Analysis) -> Table | None:
+    if analysis.loo is None or (found := measures(analysis.fit.predictor, analysis.loo)).empty:
         return None
     headings = {"model": "This model", "linear": "A linear model", "no_input": "With no input"}
     columns = [_numbers(text, found[key], "{:.3f}".format) for key, text in headings.items() if key in found]
     return Table("Beside plain models, on the same rows", [_texts("Measure", found.index), *columns])
 
 
-def coverage_table(digest: Digest) -> Table | None:
-    if digest.loo is None or (found := coverage(digest.fit.predictor, digest.loo)).empty:
+def coverage_table(analysis: Analysis) -> Table | None:
+    if analysis.loo is None or (found := coverage(analysis.fit.predictor, analysis.loo)).empty:
         return None
     columns = [
         _texts("Quarter", found.index),

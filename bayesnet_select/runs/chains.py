@@ -14,7 +14,7 @@ from joblib.parallel import get_active_backend
 from bayesnet_select.data.limits import available_bytes
 from bayesnet_select.kernel.state import Draws
 from bayesnet_select.network.connections import Layout
-from bayesnet_select.network.live import Live
+from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.progress import progress_bar
 from bayesnet_select.sampler.chain import ChainState, Sampler
 from bayesnet_select.sampler.problem import Problem
@@ -25,7 +25,7 @@ SHIPPED_BYTES_PER_SECOND = 5e6  # Data reach a worker in another process at abou
 
 
 class Kept(NamedTuple):
-    """The kernel's ``Draws``, with only the connections that are on. See ``Live``."""
+    """The kernel's ``Draws``, with only the connections that are on. See ``SparseDraws``."""
 
     connections: np.ndarray
     weights: np.ndarray
@@ -37,7 +37,7 @@ class Kept(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout, draws: Draws) -> Kept:
-        live = Live.of(layout, draws.on, draws.weights)
+        live = SparseDraws.of(layout, draws.on, draws.weights)
         return cls(live.connections, live.weights, *(getattr(draws, field) for field in cls._fields[2:]))
 
 
@@ -76,8 +76,8 @@ class Chains:
         """Each chain's number of draws after the warm-up."""
         return [max(state.draws_made - self.tune, 0) for state in self.states]
 
-    def live(self, layout: Layout, count: int) -> Live:
-        return Live(layout, self.draws.connections[:, :count], self.draws.weights[:, :count])
+    def live(self, layout: Layout, count: int) -> SparseDraws:
+        return SparseDraws(layout, self.draws.connections[:, :count], self.draws.weights[:, :count])
 
     def make_room(self, draws: int = 0, slots: int = 0) -> None:
         more = np.maximum(np.subtract([0, draws, slots], self.draws.weights.shape), 0)

@@ -23,7 +23,7 @@ from bayesnet_select.dense.bars.searching import search
 from bayesnet_select.estimators.bars import BARSClassifier, BARSRegressor
 from bayesnet_select.estimators.saving import load
 from bayesnet_select.results.kinds import SearchFit, as_fit
-from bayesnet_select.results.prediction.search import _members, predicting_by_draw
+from bayesnet_select.results.prediction.bars import _members, predicting_by_draw
 from bayesnet_select.results.verdict import ConvergenceWarning
 
 unsettled = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")

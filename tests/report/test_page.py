@@ -10,8 +10,8 @@ import pytest
 
 import bayesnet_select as bns
 from bayesnet_select.data.messages import DataWarning
-from bayesnet_select.report.digest import Digest
-from bayesnet_select.report.sentences import details, sentences
+from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.summary import details, sentences
 from bayesnet_select.results.kinds import as_fit
 from tests.fixtures.small import SETTINGS, awkward_table, fit_quickly
 from tests.fixtures.traces import (
@@ -49,7 +49,7 @@ def plots(markup):
 
 
 def said(idata):
-    digest = Digest(as_fit(idata))
+    digest = Analysis(as_fit(idata))
     return words(" ".join(sentences(digest) + details(digest)))
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import bayesnet_select as bns
-from bayesnet_select.report.digest import Digest
-from bayesnet_select.report.stories import stories
+from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.effect_descriptions import describe_effects
 from bayesnet_select.results.kinds import as_fit
 from tests.fixtures.outcomes import outcome_fit
 from tests.fixtures.small import fit_quickly
@@ -17,7 +17,7 @@ from tests.report.test_page import plots, words
 
 def told(fit):
     """The sentences by input: of the findings, and of those adjusted for."""
-    kinds = stories(Digest(as_fit(fit)))
+    kinds = describe_effects(Analysis(as_fit(fit)))
     return [{story.member: words(" ".join(story.sentences)) for story in kind} for kind in kinds]
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from bayesnet_select.runs.driver import Run, sample
 
 from bayesnet_select.runs.budget import ManyChains, Size, plan_run
-from bayesnet_select.runs.driver import Run, sample
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan

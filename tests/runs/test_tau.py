@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from bayesnet_select.runs.tau import tau_for
 from scipy.special import softmax
 
 import bayesnet_select as bns
-from bayesnet_select.runs.tau import tau_for
 
 
 @pytest.mark.parametrize("classes", [2, 4])

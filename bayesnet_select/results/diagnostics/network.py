@@ -9,7 +9,6 @@ from bayesnet_select.data.messages import counted, listed, quoted
 from bayesnet_select.monte_carlo import DRIFT, MANY_CHAINS, batch_errors, chain_errors, drifts, passing_share
 from bayesnet_select.network.draws import NetworkDraws
 from bayesnet_select.network.settings import CHECKSUM
-from bayesnet_select.results.diagnostics.identified import overall, own_names, own_variables, probes
 from bayesnet_select.results.diagnostics.ladder import is_tempered, ladder_table, round_trips, statistics
 from bayesnet_select.results.diagnostics.mixing import (
     gaps,
@@ -20,6 +19,12 @@ from bayesnet_select.results.diagnostics.mixing import (
     switches,
 )
 from bayesnet_select.results.diagnostics.nuts import DIVERGENCE_LIMIT, LEAST_DRAWS, RHAT_LIMIT
+from bayesnet_select.results.diagnostics.quantities import (
+    overall,
+    probes,
+    user_variable_names,
+    user_variables,
+)
 from bayesnet_select.results.record import ATTRIBUTE
 from bayesnet_select.results.verdict import Verdict
 
@@ -56,7 +61,7 @@ def network_verdict(idata: Trace, networks: list[NetworkDraws]) -> Verdict:
     found = _Remarks("The chains" if chains > 1 else "The two halves of the chain")
     for draws in networks:
         _judge_network(idata, draws, found, f"In network {quoted(draws.name)}: " if len(networks) > 1 else "")
-    _judge_own_variables(idata, networks, found)
+    _judge_user_variables(idata, networks, found)
     if is_tempered(idata):
         _judge_ladder(idata, found)
     if chains == 1:
@@ -161,8 +166,8 @@ def _judge_predictions(draws: NetworkDraws, found: _Remarks, is_pooled: bool) ->
         found.notes.append(f"The predictions have settled ({figures}).")
 
 
-def _judge_own_variables(idata: Trace, networks: list[NetworkDraws], found: _Remarks) -> None:
-    scalars, elements = own_variables(idata)
+def _judge_user_variables(idata: Trace, networks: list[NetworkDraws], found: _Remarks) -> None:
+    scalars, elements = user_variables(idata)
     # Only our own steps say which vectors are made of a network's weights, and so not identified.
     if any(draws.name + CHECKSUM not in statistics(idata) for draws in networks):
         found.notes += [
@@ -190,7 +195,7 @@ def _trade_off(idata: Trace, draws: NetworkDraws) -> list[str]:
         return []
     rows = draws.X[:: -(-len(draws.X) // _LEVEL_ROWS)]
     level = np.concatenate([outputs[..., 0] for _, outputs in draws.outputs(rows)]).mean(axis=0)
-    for name, values in group(idata, "posterior")[own_names(idata)].items():
+    for name, values in group(idata, "posterior")[user_variable_names(idata)].items():
         own = values.values.reshape(len(level), -1).mean(axis=1)
         if np.isfinite(own).all() and np.ptp(own) and np.corrcoef(own, level)[0, 1] < -TRADE_OFF:
             return [

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesnet_select.checks import check_choice, interval_quantiles
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.results.inputs.setting import Dial
+from bayesnet_select.results.inputs.partial_dependence import PartialDependence
 from bayesnet_select.results.kinds import as_fit
 
 CONTRAST_DRAWS = 1000
@@ -29,8 +29,8 @@ def contrast(
     """
     check_choice("scale", scale, ("difference", "ratio", "odds"))
     predictor = as_fit(fit, network).predictor_with(CONTRAST_DRAWS)
-    dial = Dial(predictor, predictor.codings.get(str(name)) or predictor.coding(name))
-    means = dial.means([dial.checked(a), dial.checked(b)])
+    dependence = PartialDependence(predictor, predictor.codings.get(str(name)) or predictor.coding(name))
+    means = dependence.means([dependence.checked(a), dependence.checked(b)])
     if scale == "odds" and not (
         predictor.family.link.gives_probability or (predictor.y is None and (abs(means - 0.5) <= 0.5).all())
     ):
@@ -52,23 +52,23 @@ def compared(means: np.ndarray, scale: str, prob: float = 0.9) -> pd.DataFrame:
     return pd.DataFrame({"estimate": estimate, "lower": lower, "upper": upper})
 
 
-def usual_values(dial: Dial) -> np.ndarray:
+def usual_values(dependence: PartialDependence) -> np.ndarray:
     """The reference first: a number's quartiles, or a category's levels from the commonest."""
-    if dial.coding.kind == "category":
-        return dial.values[np.argsort(-dial.shares.to_numpy(), kind="stable")]
-    quartiles = dial.quantiles([0.25, 0.75])
+    if dependence.coding.kind == "category":
+        return dependence.values[np.argsort(-dependence.shares.to_numpy(), kind="stable")]
+    quartiles = dependence.quantiles([0.25, 0.75])
     if quartiles[0] < quartiles[1]:
         return quartiles
     # Most rows share one value. The other is the median of the rows on its fuller side.
     below, above = (
-        dial.shares.to_numpy()[side].sum()
-        for side in (dial.values < quartiles[0], dial.values > quartiles[0])
+        dependence.shares.to_numpy()[side].sum()
+        for side in (dependence.values < quartiles[0], dependence.values > quartiles[0])
     )
-    return dial.quantiles([0.5, 1 - above / 2] if above >= below else [below / 2, 0.5])
+    return dependence.quantiles([0.5, 1 - above / 2] if above >= below else [below / 2, 0.5])
 
 
-def hazard_ratio(dial: Dial, values: np.ndarray, prob: float = 0.9) -> pd.DataFrame:
+def hazard_ratio(dependence: PartialDependence, values: np.ndarray, prob: float = 0.9) -> pd.DataFrame:
     """Of each value against the first. Where it depends on other inputs, the rows' geometric mean."""
-    logs = dial.means(values, lambda X: dial.predictor.linear(X).swapaxes(0, 1))[..., 0]
+    logs = dependence.means(values, lambda X: dependence.predictor.linear(X).swapaxes(0, 1))[..., 0]
     ratios = np.exp(logs[:, 1:] - logs[:, :1])
     return compared(np.stack([np.ones_like(ratios), ratios], axis=1), "ratio", prob)

@@ -12,7 +12,7 @@ from bayesnet_select.data.grouping import as_list
 from bayesnet_select.data.messages import quoted, suggestion
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.given_names import with_given_names
-from bayesnet_select.results.inputs.setting import Dial, dial_of, moved_by
+from bayesnet_select.results.inputs.partial_dependence import PartialDependence, dependence_on, moved_by
 from bayesnet_select.results.kinds import as_fit
 from bayesnet_select.results.prediction.predictor import Predictor
 
@@ -78,15 +78,17 @@ def effect_curve(
     credible interval from ``lower`` to ``upper``. A category gives its ``points`` commonest levels, and an
     input with two values those two. If it was ever missing, the last value is that.
     """
-    return curve_of(dial_of(as_fit(idata, network).predictor, input), prob, check_count("points", points, 2))
+    return curve_of(
+        dependence_on(as_fit(idata, network).predictor, input), prob, check_count("points", points, 2)
+    )
 
 
-def curve_of(dial: Dial, prob: float, points: int) -> pd.DataFrame:
-    outputs, tails = dial.predictor.outputs, interval_quantiles(prob)
-    values = _grid(dial, points, _TAIL) if len(dial.values) != 2 else dial.values
-    if dial.coding.missing:
+def curve_of(dependence: PartialDependence, prob: float, points: int) -> pd.DataFrame:
+    outputs, tails = dependence.predictor.outputs, interval_quantiles(prob)
+    values = _grid(dependence, points, _TAIL) if len(dependence.values) != 2 else dependence.values
+    if dependence.coding.missing:
         values = np.append(values, np.array([None]).astype(values.dtype))
-    by_draw = dial.means(values)
+    by_draw = dependence.means(values)
     lower, upper = np.quantile(by_draw, tails, axis=0)
     columns = {"mean": by_draw.mean(axis=0), "lower": lower, "upper": upper}
     return pd.DataFrame(
@@ -100,7 +102,7 @@ def effect_surface(predictor: Predictor, x: str, y: str, tail: float = _TAIL) ->
     if str(x) == str(y):
         raise ValueError(f"Both axes are {quoted(x)}. Name two different inputs.")
     rows, points = (1, 80) if len(predictor.codings) == 2 else (_SURFACE_ROWS, 24)
-    first, second, X = dial_of(predictor, x), dial_of(predictor, y), predictor.background(rows)
+    first, second, X = dependence_on(predictor, x), dependence_on(predictor, y), predictor.background(rows)
     across, up, lines = _grid(first, points, tail), _grid(second, points, tail), []
     for encoded in second.coding.encode(up):
         X[:, predictor.positions(second.coding.columns)] = encoded
@@ -110,10 +112,10 @@ def effect_surface(predictor: Predictor, x: str, y: str, tail: float = _TAIL) ->
     return Surface(across, up, np.array(lines))
 
 
-def _grid(dial: Dial, points: int, tail: float) -> np.ndarray:
-    predictor, coding = dial.predictor, dial.coding
+def _grid(dependence: PartialDependence, points: int, tail: float) -> np.ndarray:
+    predictor, coding = dependence.predictor, dependence.coding
     if coding.kind == "category":
-        return dial.values[np.sort(np.argsort(-dial.shares.to_numpy(), kind="stable")[:points])]
+        return dependence.values[np.sort(np.argsort(-dependence.shares.to_numpy(), kind="stable")[:points])]
     ordered = np.sort(predictor.X[:, predictor.columns.index(coding.columns[0])]) * coding.scale + coding.mean
     low, high = ordered[int(tail * len(ordered))], ordered[-1 - int(tail * len(ordered))]
     if low == high:

@@ -9,7 +9,7 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.contrasts import CONTRAST_DRAWS, hazard_ratio, usual_values
 from bayesnet_select.results.inputs.effects import named_inputs
-from bayesnet_select.results.inputs.setting import dial_of
+from bayesnet_select.results.inputs.partial_dependence import dependence_on
 from bayesnet_select.results.kinds import as_fit
 
 
@@ -28,8 +28,8 @@ def hazard_ratios(
         raise ValueError("hazard_ratios needs a survival fit. For any other, use contrast or effect_curve.")
     members = (one for row in named_inputs(fit, inputs) for one in predictor.members(row))
     for name in filter(predictor.can_vary, members):
-        values = usual_values(dial := dial_of(predictor, name))
-        ratios = hazard_ratio(dial, values, prob).to_numpy()
+        values = usual_values(dependence := dependence_on(predictor, name))
+        ratios = hazard_ratio(dependence, values, prob).to_numpy()
         rows += [[name, values[0], value, *ratio] for value, ratio in zip(values[1:], ratios, strict=True)]
     table = pd.DataFrame(rows, columns=["input", "a", "b", "ratio", "lower", "upper"], dtype=object)
     return table.astype(dict.fromkeys(["ratio", "lower", "upper"], float)).set_index("input")

@@ -10,7 +10,7 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.effects import named_inputs
-from bayesnet_select.results.inputs.setting import Dial, dial_of
+from bayesnet_select.results.inputs.partial_dependence import PartialDependence, dependence_on
 from bayesnet_select.results.kinds import as_fit
 
 SURE = 0.8  # a probability from which a shape is put into words
@@ -19,7 +19,7 @@ _LEAST_BEND = 0.02  # of the whole effect: a product's main effect is next to no
 _VALUES, _ROWS = 20, 150
 
 
-class Shape(NamedTuple):
+class EffectShape(NamedTuple):
     rises: float = 0.0
     curved: float = 0.0
     interacts: float = 0.0
@@ -52,8 +52,12 @@ def shapes(
     index = predictor.output_index(output)
     for row in named_inputs(view, inputs):
         for name in filter(predictor.can_vary, predictor.members(row)):
-            rows[name] = shape_of(dial_of(predictor, name), index) if view.ever_uses(row) else Shape()
-    return pd.DataFrame(list(rows.values()), list(rows), list(Shape._fields), float).rename_axis("input")
+            rows[name] = (
+                shape_of(dependence_on(predictor, name), index) if view.ever_uses(row) else EffectShape()
+            )
+    return pd.DataFrame(list(rows.values()), list(rows), list(EffectShape._fields), float).rename_axis(
+        "input"
+    )
 
 
 def directions(fit: Fit, inputs: Iterable[str]) -> pd.Series:
@@ -63,20 +67,26 @@ def directions(fit: Fit, inputs: Iterable[str]) -> pd.Series:
     found = shapes(
         fit, [name for name in inputs if fit.predictor.members(name) == [name] and fit.ever_uses(name)]
     )
-    return pd.Series([Shape(*row).direction for row in found.to_numpy()], found.index, object)
+    return pd.Series([EffectShape(*row).direction for row in found.to_numpy()], found.index, object)
 
 
-def shape_of(dial: Dial, index: int) -> Shape:
-    predictor, values, shares = dial.predictor, dial.values, dial.shares.to_numpy()
-    is_category = dial.coding.kind == "category"
+def shape_of(dependence: PartialDependence, index: int) -> EffectShape:
+    predictor, values, shares = dependence.predictor, dependence.values, dependence.shares.to_numpy()
+    is_category = dependence.coding.kind == "category"
     if len(values) > _VALUES and is_category:
         kept = np.sort(np.argsort(-shares, kind="stable")[:_VALUES])
         values, shares = values[kept], shares[kept] / shares[kept].sum()
     elif len(values) > _VALUES:
-        values, counts = np.unique(dial.quantiles((np.arange(_VALUES) + 0.5) / _VALUES), return_counts=True)
-        values, counts = (values, counts) if len(values) > 1 else (dial.values[[0, -1]], np.ones(2, int))
+        values, counts = np.unique(
+            dependence.quantiles((np.arange(_VALUES) + 0.5) / _VALUES), return_counts=True
+        )
+        values, counts = (
+            (values, counts) if len(values) > 1 else (dependence.values[[0, -1]], np.ones(2, int))
+        )
         shares = counts / counts.sum()
-    batches = dial.by_row(values, predictor.background(_ROWS), lambda X: predictor.linear(X).swapaxes(0, 1))
+    batches = dependence.by_row(
+        values, predictor.background(_ROWS), lambda X: predictor.linear(X).swapaxes(0, 1)
+    )
     effect = np.concatenate(list(batches), axis=1).astype(float)  # (draw, value, row, output)
     effect /= np.abs(effect).max() or 1.0
     if predictor.is_classifier and effect.shape[-1] > 1:
@@ -88,11 +98,11 @@ def shape_of(dial: Dial, index: int) -> Shape:
     slopes, variance = np.einsum("dvo,v->do", main, shares * x), (main**2).sum(axis=-1) @ shares
     is_in, bend = whole > 1e-18 * (1 + whole.max()), variance - (slopes**2).sum(axis=-1)
     interacts = float((is_in & (whole - variance > _SHARE * whole)).mean())
-    if is_category and len(values) > 2 and not dial.coding.order:
-        return Shape(np.nan, 0.0, interacts, np.nan)
+    if is_category and len(values) > 2 and not dependence.coding.order:
+        return EffectShape(np.nan, 0.0, interacts, np.nan)
     slope, curved = (
         slopes[:, min(index, slopes.shape[1] - 1)],
         bend > np.maximum(_SHARE * variance, _LEAST_BEND * whole),
     )
     rises, curves, falls = (float((is_in & one).mean()) for one in (slope > 0, curved, slope < 0))
-    return Shape(rises, curves, interacts, falls)
+    return EffectShape(rises, curves, interacts, falls)

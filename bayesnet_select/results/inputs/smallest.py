@@ -95,8 +95,8 @@ def _removals(
     ]
     X = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 1e-3)
     standing = fit.table[fit.ranked_by[0]]
-    reach = (standing / max(standing.max(), 1e-300))[owners].to_numpy()
-    small = Projection.start(X, wanted, shares, predictor.family.link.gives_probability, reach).fitted(
+    importance = (standing / max(standing.max(), 1e-300))[owners].to_numpy()
+    small = Projection.start(X, wanted, shares, predictor.family.link.gives_probability, importance).fitted(
         _FIRST_STEPS
     )
     while names:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesnet_select.dense.bars.trace import SavedSearch
 from bayesnet_select.families import Family
-from bayesnet_select.network.live import Live
+from bayesnet_select.network.sparse_draws import SparseDraws
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Structures:
     most_units: int
 
     @classmethod
-    def of_network(cls, live: Live, family: Family) -> "Structures":
+    def of_network(cls, live: SparseDraws, family: Family) -> "Structures":
         layout, count = live.layout, live.size.size
         # The targets that a column reaches. A unit with only its bias is a constant.
         reached = live.any_by(np.where(layout.owners < 0, -1, layout.targets), layout.units + layout.outputs)

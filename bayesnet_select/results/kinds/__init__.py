@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 from bayesnet_select.compat.arviz import trace_of
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.kinds.ard import ArdFit
+from bayesnet_select.results.kinds.bars import SearchFit
 from bayesnet_select.results.kinds.network import NetworkFit
-from bayesnet_select.results.kinds.search import SearchFit
 
 Kind = TypeVar("Kind", bound=Fit)
 

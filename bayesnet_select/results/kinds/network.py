@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bayesnet_select.network.draws import NetworkDraws, network_names
-from bayesnet_select.network.live import Live
+from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.results.diagnostics.baseline import baseline_faults
 from bayesnet_select.results.diagnostics.mixing import indicator_errors
 from bayesnet_select.results.diagnostics.network import network_verdict
 from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.inputs.bayes_factors import network_factors
-from bayesnet_select.results.inputs.setting import moved_by
+from bayesnet_select.results.inputs.partial_dependence import moved_by
 from bayesnet_select.results.inputs.structures import Structures
 from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.verdict import Verdict
@@ -87,7 +87,7 @@ class NetworkFit(SelectingFit):
         layout = self.draws.layout
         count = int(np.clip(_PRIOR_CELLS // layout.n_connections, 200, _PRIOR_DRAWS))
         drawn = self.draws.prior.draw(layout, count, np.random.default_rng(0))
-        return Structures.of_network(Live.of(layout, drawn[None]), self.draws.family)
+        return Structures.of_network(SparseDraws.of(layout, drawn[None]), self.draws.family)
 
     def sharing(self, inputs: list[int]) -> np.ndarray:
         layout, live = self.draws.layout, self.draws.thinned(_SHARING_DRAWS).live

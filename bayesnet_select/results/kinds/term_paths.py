@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesnet_select.families import Family
-from bayesnet_select.network.live import Live
+from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.results.inputs.structures import Structures
 from bayesnet_select.results.kinds.copies import is_linear_in
 from bayesnet_select.results.kinds.term_graph import TermGraph
@@ -18,7 +18,7 @@ _PROBED_DRAWS, _PROBED_ROWS = 8, 4
 class Paths:
     """The paths that the model's own code adds to those in the networks' draws.
 
-    The methods take one ``Live`` for each network, and their arrays are (chain, draw, input).
+    The methods take one ``SparseDraws`` for each network, and their arrays are (chain, draw, input).
     """
 
     is_direct: np.ndarray  # By input, True if it reaches the variable without passing through a network.
@@ -68,11 +68,11 @@ class Paths:
         )
         return cls(is_direct, feeds, np.split(is_read, ends), is_linear)
 
-    def inclusion(self, lives: list[Live]) -> np.ndarray:
+    def inclusion(self, lives: list[SparseDraws]) -> np.ndarray:
         """Return whether each input has a path to the variable."""
         return self.is_direct | self._of_inputs([live.inclusion for live in self._read(lives)])
 
-    def can_bend(self, lives: list[Live]) -> np.ndarray:
+    def can_bend(self, lives: list[SparseDraws]) -> np.ndarray:
         """Return whether each input passes through a unit, or through a curve of the model's own."""
         if not self.is_linear:
             return self.inclusion(lives)
@@ -83,7 +83,7 @@ class Paths:
             feeding.append(live.any_by(owners, len(layout.inputs)))
         return self._of_inputs(feeding)
 
-    def structures(self, lives: list[Live]) -> Structures:
+    def structures(self, lives: list[SparseDraws]) -> Structures:
         return replace(
             Structures.of_network(lives[0], Family()),
             has_input=np.concatenate(self.inclusion(lives)),
@@ -95,7 +95,7 @@ class Paths:
         pairs = zip(by_network, self.feeds, strict=True)
         return np.any([flags.astype(np.float32) @ fed.T > 0 for flags, fed in pairs], axis=0)
 
-    def _read(self, lives: list[Live]) -> list[Live]:
+    def _read(self, lives: list[SparseDraws]) -> list[SparseDraws]:
         """Drop the connections that lead only to outputs which the variable does not read."""
         kept = []
         for live, is_read in zip(lives, self.is_read, strict=True):

@@ -13,7 +13,7 @@ from bayesnet_select.compat.arviz import Trace, trace_of
 from bayesnet_select.data.grouping import as_list
 from bayesnet_select.data.messages import quoted, suggestion
 from bayesnet_select.families import Family
-from bayesnet_select.network.live import Live
+from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.results.diagnostics.mixing import indicator_errors
 from bayesnet_select.results.inputs.structures import Structures
 from bayesnet_select.results.kinds.network import NetworkFit
@@ -54,7 +54,7 @@ class TermFit(NetworkFit):
             return Paths.of(self.graph)
 
     @cached_property
-    def _live(self) -> list[Live]:
+    def _live(self) -> list[SparseDraws]:
         return [one.draws.live for one in self.graph.networks]
 
     @cached_property
@@ -68,7 +68,7 @@ class TermFit(NetworkFit):
             np.clip(_PRIOR_CELLS // max(one.layout.n_connections for one in draws), 200, _PRIOR_DRAWS)
         )
         return self._paths.structures(
-            [Live.of(one.layout, one.prior.draw(one.layout, count, rng)[None]) for one in draws]
+            [SparseDraws.of(one.layout, one.prior.draw(one.layout, count, rng)[None]) for one in draws]
         )
 
     def _table(self) -> pd.DataFrame:

@@ -26,12 +26,12 @@ class Projection:
 
     @classmethod
     def start(
-        cls, X: np.ndarray, wanted: np.ndarray, shares: np.ndarray, has_chances: bool, reach: np.ndarray
+        cls, X: np.ndarray, wanted: np.ndarray, shares: np.ndarray, has_chances: bool, importance: np.ndarray
     ) -> Projection:
-        """``reach`` is how much each column is expected to matter, up to 1."""
+        """``importance`` is how much each column is expected to matter, up to 1."""
         rng, outputs = np.random.default_rng(0), wanted.shape[1]
-        reach = np.append(0.7, reach / np.sqrt(1 + reach @ reach))
-        incoming = reach[:, None] * rng.standard_normal((len(reach), _UNITS + outputs))
+        importance = np.append(0.7, importance / np.sqrt(1 + importance @ importance))
+        incoming = importance[:, None] * rng.standard_normal((len(importance), _UNITS + outputs))
         incoming[:, _UNITS:] = 0
         X = np.column_stack([np.ones(len(X)), X])
         return cls(X, wanted, shares, has_chances, incoming, 0.1 * rng.standard_normal((_UNITS, outputs)))

@@ -7,7 +7,7 @@ from scipy.special import softmax
 import bayesnet_select as bns
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.draws import NetworkDraws
-from bayesnet_select.network.live import Live
+from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.results.inputs.bayes_factors import network_factors
 from tests.fixtures.small import fit_quickly
 
@@ -19,7 +19,7 @@ LAYOUT = Layout.build(list("abcdefg"), 2, 1, {"pair": ["e", "f"]}, ["g"])
 )
 def test_a_likelihood_with_a_factor_for_each_input_gives_those_factors_back(prior):
     rng, factors = np.random.default_rng(0), np.array([4, 4, 4, 0.5, 1, 1])
-    is_in = Live.of(LAYOUT, prior.draw(LAYOUT, 6000, rng)).inclusion
+    is_in = SparseDraws.of(LAYOUT, prior.draw(LAYOUT, 6000, rng)).inclusion
     shares = softmax(is_in @ np.log(factors))
     posterior = is_in[rng.choice(len(is_in), 100_000, p=shares)]
     draws = NetworkDraws("net", LAYOUT, prior, "auto", None, None)

@@ -4,7 +4,7 @@ import pytest
 
 import bayesnet_select as bns
 from bayesnet_select.results.kinds import as_fit
-from bayesnet_select.results.prediction.account import coverage, measures, misfit
+from bayesnet_select.results.prediction.performance import coverage, measures, misfit
 from tests.fixtures.outcomes import outcome_fit, outcome_table
 from tests.fixtures.small import fit_quickly
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from bayesnet_select.data.grouping import as_list
 from bayesnet_select.data.messages import quoted, suggestion
-from bayesnet_select.report.text import name
+from bayesnet_select.report.formatting import name
 from bayesnet_select.results.fit import Fit
 
 
 @dataclass(frozen=True)
-class Wording:
+class ReportOptions:
     title: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -21,7 +21,7 @@ class Wording:
     @classmethod
     def checked(
         cls, fit: Fit, title: Any, labels: Any, notes: Any, inputs: Iterable[str] | None
-    ) -> "Wording":
+    ) -> "ReportOptions":
         if not isinstance(labels, Mapping | None):
             raise ValueError(
                 f"labels must map a name to its words, like {{'bili': 'bilirubin'}}; got {labels!r}."

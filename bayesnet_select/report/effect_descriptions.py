@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from bayesnet_select.report.digest import Digest
-from bayesnet_select.report.text import chance, either, name, names, number
+from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.formatting import chance, either, name, names, number
 from bayesnet_select.results.inputs.contrasts import compared, hazard_ratio, usual_values
 from bayesnet_select.results.inputs.effects import curve_of
 from bayesnet_select.results.inputs.findings import LEVEL
-from bayesnet_select.results.inputs.setting import Dial
+from bayesnet_select.results.inputs.partial_dependence import PartialDependence
 from bayesnet_select.results.inputs.shapes import SURE, shape_of
 
-MOST_STORIES = 12
+MOST_DESCRIBED = 12
 _MOST_MEMBERS = 3  # of a group
 _MOST_LEVELS, _POINTS = 12, 30
 _FEW_ROWS = 10
@@ -26,22 +26,24 @@ _HIDDEN = 3  # times what the quartiles show: a valley, or an effect in one tail
 
 
 @dataclass(frozen=True, eq=False)
-class Story:
-    digest: Digest
+class EffectDescription:
+    analysis: Analysis
     inputs: tuple[str, ...]  # rows of the relevance table, the leading one first
     member: str  # the input of that row which is set
     probability: float | None
 
     @cached_property
-    def dial(self) -> Dial:
-        predictor = self.digest.predictor
-        return Dial(predictor, predictor.codings[self.member], self.inputs[1:])
+    def dependence(self) -> PartialDependence:
+        predictor = self.analysis.predictor
+        return PartialDependence(predictor, predictor.codings[self.member], self.inputs[1:])
 
     @cached_property
     def curve(self) -> pd.DataFrame | None:
-        if not self.dial.predictor.can_vary(self.member):
+        if not self.dependence.predictor.can_vary(self.member):
             return None
-        return curve_of(self.dial, 0.9, _MOST_LEVELS if self.dial.coding.kind == "category" else _POINTS)
+        return curve_of(
+            self.dependence, 0.9, _MOST_LEVELS if self.dependence.coding.kind == "category" else _POINTS
+        )
 
     @property
     def heading(self) -> Markup:
@@ -58,11 +60,11 @@ class Story:
 
     @cached_property
     def sentences(self) -> list[Markup]:
-        if not self.dial.predictor.can_vary(self.member):
+        if not self.dependence.predictor.can_vary(self.member):
             return list(self._absence(0.0))
         values, means, index = self._comparison()
         a, b = (_value(one) for one in values)
-        unit = self.digest.wording.unit(self.member)
+        unit = self.analysis.options.unit(self.member)
         start = Markup("From {} to {}{}").format(a, b, unit)
         if self.inputs[1:]:
             start = Markup("As {} goes from {} to {}{}, and {} in step").format(
@@ -74,13 +76,13 @@ class Story:
 
     def _comparison(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Two values, the means at them as (draw, 2, output), and the output that is told."""
-        dial, predictor = self.dial, self.dial.predictor
-        values = usual_values(dial)[:_MOST_LEVELS]
-        if dial.is_continuous:
-            values = np.append(values, dial.quantiles(_LANDMARKS))
-        elif dial.coding.order or len(values) == 2:
-            values = dial.values[np.isin(dial.values, values)]
-        means = dial.means(values)
+        dependence, predictor = self.dependence, self.dependence.predictor
+        values = usual_values(dependence)[:_MOST_LEVELS]
+        if dependence.is_continuous:
+            values = np.append(values, dependence.quantiles(_LANDMARKS))
+        elif dependence.coding.order or len(values) == 2:
+            values = dependence.values[np.isin(dependence.values, values)]
+        means = dependence.means(values)
         centres, pair = means.mean(axis=0), [0, 1]
         index = (
             int(np.ptp(centres, axis=0).argmax())
@@ -88,15 +90,15 @@ class Story:
             else predictor.output_index(None)
         )
         centres = centres[:, index]
-        if dial.is_continuous and np.ptp(centres) > _HIDDEN * abs(centres[1] - centres[0]):
+        if dependence.is_continuous and np.ptp(centres) > _HIDDEN * abs(centres[1] - centres[0]):
             pair = sorted([int(centres.argmin()), int(centres.argmax())], key=values.__getitem__)
-        elif not dial.is_continuous:  # the level that differs most surely
-            steps = (means[:, 1:, index] - means[:, :1, index]) / dial.predictor.unit
+        elif not dependence.is_continuous:  # the level that differs most surely
+            steps = (means[:, 1:, index] - means[:, :1, index]) / dependence.predictor.unit
             pair = [0, 1 + int((np.abs(steps.mean(axis=0)) - 2 * steps.std(axis=0)).argmax())]
         return values[pair], means[:, pair], index
 
     def _change(self, values: Any, means: np.ndarray, index: int) -> Markup:
-        predictor, output = self.dial.predictor, self.dial.predictor.outputs[index]
+        predictor, output = self.dependence.predictor, self.dependence.predictor.outputs[index]
         family, change = predictor.family, compared(means, "difference").iloc[index]
         # Draws without the input put an end at 0, and the finding's probability already says how many.
         near, far = sorted([change["lower"], change["upper"]], key=abs)
@@ -117,39 +119,45 @@ class Story:
                 doubt,
             )
         if not family.link.gives_probability:
-            unit = self.digest.wording.unit(output)
+            unit = self.analysis.options.unit(output)
             return Markup("{} {}{}").format(name(output), _by(change, unit), doubt)
         moved = _by(100 * change, " points")
         if family.link.ratio_of != "hazard":
             return Markup("the probability of {} {}{}").format(_class(output), moved, doubt)
-        record = self.digest.fit.record
+        record = self.analysis.fit.record
         time = Markup("{} ").format(name(record.target_names[0])) if record else "time "
         days = " days" if record and record.has_durations else ""
         return Markup("the hazard is {}, and the risk by {}{:,.10g}{} {}{}").format(
-            _times(hazard_ratio(self.dial, values).iloc[0]), time, family.horizon, days, moved, doubt
+            _times(hazard_ratio(self.dependence, values).iloc[0]), time, family.horizon, days, moved, doubt
         )
 
     def _shape(self, index: int) -> Iterator[Markup]:
-        shape, family = shape_of(self.dial, index), self.dial.predictor.family
+        shape, family = shape_of(self.dependence, index), self.dependence.predictor.family
         # Straight in the log odds or the logarithm, a line still bends in the picture.
         scale = family.link.scale_words
-        if self.dial.is_continuous and shape.curved >= SURE:
+        if self.dependence.is_continuous and shape.curved >= SURE:
             yield Markup("The effect is curved{}.").format(scale)
-        elif self.dial.is_continuous and shape.curved <= 1 - SURE < SURE <= max(shape.rises, shape.falls):
+        elif self.dependence.is_continuous and shape.curved <= 1 - SURE < SURE <= max(
+            shape.rises, shape.falls
+        ):
             yield Markup("The effect is close to straight{}.").format(scale)
         if shape.interacts >= SURE:
-            pairs = [pair for pair in self.digest.strong_pairs if self.inputs[0] in pair]
+            pairs = [pair for pair in self.analysis.strong_pairs if self.inputs[0] in pair]
             others = [one for pair in pairs for one in pair if one not in self.inputs]
             yield Markup("Its size depends on {}.").format(names(others, 3) or "other inputs")
 
     def _absence(self, size: float) -> Iterator[Markup]:
         """``size`` is that of the value's own effect."""
-        dial, predictor = self.dial, self.dial.predictor
-        if not dial.coding.missing:
+        dependence, predictor = self.dependence, self.dependence.predictor
+        if not dependence.coding.missing:
             return
-        typical = usual_values(dial)[:1] if dial.coding.kind == "category" else dial.quantiles([0.5])
+        typical = (
+            usual_values(dependence)[:1]
+            if dependence.coding.kind == "category"
+            else dependence.quantiles([0.5])
+        )
         values = np.append(typical, np.array([None]).astype(typical.dtype))
-        means = dial.means(values)
+        means = dependence.means(values)
         change = compared(means, "difference")
         index = (
             int(change["estimate"].abs().argmax())
@@ -165,37 +173,43 @@ class Story:
             yield Markup("So it is mainly its being missing that matters, and not its value.")
 
     def _rarity(self, values: np.ndarray) -> Iterator[Markup]:
-        dial = self.dial
-        shares = dial.shares.to_numpy()
-        share = 1 - shares.max() if dial.is_continuous else shares[np.isin(dial.values, values)].min()
-        if (rows := round(share * dial.observed.notna().sum())) < _FEW_ROWS:
+        dependence = self.dependence
+        shares = dependence.shares.to_numpy()
+        share = (
+            1 - shares.max() if dependence.is_continuous else shares[np.isin(dependence.values, values)].min()
+        )
+        if (rows := round(share * dependence.observed.notna().sum())) < _FEW_ROWS:
             yield Markup("Few rows carry this effect: only {}.").format(rows)
 
 
-def stories(digest: Digest) -> tuple[list[Story], list[Story]]:
+def describe_effects(analysis: Analysis) -> tuple[list[EffectDescription], list[EffectDescription]]:
     """Those of the findings, largest effect first; and those of the inputs that are adjusted for."""
-    fit = digest.fit
+    fit = analysis.fit
     if not fit.has_rows:
         return [], []
     inclusion = fit.table.get("inclusion", {})
     found = {
-        inputs[0]: (inputs, chance) for inputs, chance in digest.findings_by_effect.itertuples(index=False)
+        inputs[0]: (inputs, chance) for inputs, chance in analysis.findings_by_effect.itertuples(index=False)
     }
 
-    def told(row: str, members: list[str]) -> list[Story]:
+    def told(row: str, members: list[str]) -> list[EffectDescription]:
         inputs, probability = found.get(row, ((row,), None if row in fit.forced else inclusion.get(row)))
-        return [Story(digest, inputs, member, probability) for member in members]
+        return [EffectDescription(analysis, inputs, member, probability) for member in members]
 
-    if digest.wording.inputs is not None:
+    if analysis.options.inputs is not None:
         owners = {one: row for row in fit.table.index for one in fit.predictor.members(row)}
-        every = [story for one in digest.wording.inputs for story in told(owners[one], [one])]
+        every = [description for one in analysis.options.inputs for description in told(owners[one], [one])]
     else:
         rows = list(found)
-        rows += [row for row in digest.notable if row not in digest.in_findings and row not in fit.forced]
-        rows = rows[:MOST_STORIES] + fit.forced[:MOST_STORIES]
-        every = [story for row in rows for story in told(row, fit.predictor.members(row)[:_MOST_MEMBERS])]
-    forced = [story for story in every if story.inputs[0] in fit.forced]
-    return [story for story in every if story not in forced], forced
+        rows += [row for row in analysis.notable if row not in analysis.in_findings and row not in fit.forced]
+        rows = rows[:MOST_DESCRIBED] + fit.forced[:MOST_DESCRIBED]
+        every = [
+            description
+            for row in rows
+            for description in told(row, fit.predictor.members(row)[:_MOST_MEMBERS])
+        ]
+    forced = [description for description in every if description.inputs[0] in fit.forced]
+    return [description for description in every if description not in forced], forced
 
 
 def _value(value: Any) -> Markup:

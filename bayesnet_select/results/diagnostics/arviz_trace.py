@@ -6,7 +6,7 @@ import xarray as xr
 from bayesnet_select.compat.arviz import Trace, group, group_names, make_trace, trace_of
 from bayesnet_select.data.messages import counted
 from bayesnet_select.network.draws import network_names
-from bayesnet_select.results.diagnostics.identified import overall, own_names, probes
+from bayesnet_select.results.diagnostics.quantities import overall, probes, user_variable_names
 from bayesnet_select.results.kinds import NetworkFit, as_kind
 
 _MOST = 20  # ArviZ draws 40 panels, and two for each in a trace plot
@@ -28,7 +28,7 @@ def identified(idata: Trace, network: str | None = None) -> Trace:
         draws, prefix = as_kind(NetworkFit, idata, name).draws, f"{name}: " * (len(names) > 1)
         found = overall(idata, draws) | dict(list(probes(draws, thin=False).series.items())[:_PROBES])
         series |= {prefix + key: values for key, values in found.items()}
-    own = sorted(own_names(idata), key=lambda name: posterior[name].size)
+    own = sorted(user_variable_names(idata), key=lambda name: posterior[name].size)
     for at, name in enumerate(own):
         values = posterior[name]
         count = max((_MOST - len(series)) // (len(own) - at), 1)

@@ -58,7 +58,7 @@ def shown_parameters(draws: NetworkDraws) -> dict[str, np.ndarray]:
     return draws.family.shown(draws.parameters) | ({} if spread is None else {"clusters' spread": spread})
 
 
-def own_names(idata: Trace) -> list[str]:
+def user_variable_names(idata: Trace) -> list[str]:
     """The variables that belong to no network, and are not known to be made of single connections."""
     if ATTRIBUTE in idata.attrs:  # An estimator's model has nothing beside its network.
         return []
@@ -73,10 +73,10 @@ def own_names(idata: Trace) -> list[str]:
     return [name for name in names if name not in taken and UNIDENTIFIED + name not in stats]
 
 
-def own_variables(idata: Trace) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+def user_variables(idata: Trace) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """Of those: the scalars, and some elements of each of the others."""
     scalars, elements = {}, {}
-    for name, variable in group(idata, "posterior")[own_names(idata)].items():
+    for name, variable in group(idata, "posterior")[user_variable_names(idata)].items():
         if not np.isfinite(variable.values).all():
             continue
         if variable.ndim == 2:

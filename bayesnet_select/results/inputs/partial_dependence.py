@@ -20,7 +20,7 @@ _BATCH_ROWS = 8000
 
 
 @dataclass(frozen=True, eq=False)
-class Dial:
+class PartialDependence:
     """An input that can be set. Its ``companions`` follow it, as they do in the data."""
 
     predictor: Predictor
@@ -111,8 +111,8 @@ class Dial:
         return own + others, np.hstack([encoded, _with_ones(encoded) @ line])
 
 
-def dial_of(predictor: Predictor, name: Any) -> Dial:
-    return Dial(predictor, predictor.coding(name))
+def dependence_on(predictor: Predictor, name: Any) -> PartialDependence:
+    return PartialDependence(predictor, predictor.coding(name))
 
 
 def moved_by(predictor: Predictor, name: str, index: int | None = None, pairs: int = PAIRS) -> np.ndarray:

@@ -6,55 +6,55 @@ from markupsafe import Markup
 
 from bayesnet_select.data.messages import counted
 from bayesnet_select.families import Family
-from bayesnet_select.report.digest import Digest
-from bayesnet_select.report.text import chance, either, name, names, number
+from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.formatting import chance, either, name, names, number
 from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.inputs.relevance import linear_probability
-from bayesnet_select.results.prediction.account import misfit
 from bayesnet_select.results.prediction.loo import TOLERATED
+from bayesnet_select.results.prediction.performance import misfit
 
 _UNDECIDED = 0.25  # an inclusion between this and one half
 _WEAK_FACTOR = 3
 _MOST_FINDINGS = 12
 
 
-def sentences(digest: Digest) -> list[Markup]:
+def sentences(analysis: Analysis) -> list[Markup]:
     """Those that head the page."""
     parts = (_caveats, _stand_ins, _smallest_set, _clusters)
-    return [headline(digest), *(sentence for part in parts for sentence in part(digest))]
+    return [headline(analysis), *(sentence for part in parts for sentence in part(analysis))]
 
 
-def details(digest: Digest) -> list[Markup]:
-    return [*_largest_effect(digest), *_shape(digest)]
+def details(analysis: Analysis) -> list[Markup]:
+    return [*_largest_effect(analysis), *_shape(analysis)]
 
 
-def headline(digest: Digest) -> Markup:
+def headline(analysis: Analysis) -> Markup:
     """Which inputs matter."""
-    if not digest.selects:
+    if not analysis.selects:
         return Markup("The inputs with the largest scales, in order: {}.").format(
-            names(digest.notable[:5]) or "none"
+            names(analysis.notable[:5]) or "none"
         )
-    found, parts = list(digest.findings_by_effect["inputs"]), []
+    found, parts = list(analysis.findings_by_effect["inputs"]), []
     if found:
         shown = [either(inputs) for inputs in found[:_MOST_FINDINGS]]
         more = [f"and {len(found) - len(shown):,} more"] * (len(found) > len(shown))
         parts.append(Markup("What probably matters: {}.").format(Markup("; ").join(shown + more)))
-    forced = digest.fit.forced
-    if others := [one for one in digest.selected if one not in digest.in_findings and one not in forced]:
+    forced = analysis.fit.forced
+    if others := [one for one in analysis.selected if one not in analysis.in_findings and one not in forced]:
         start = "Less sure" if found else "Nothing is sure"
         parts.append(Markup("{}, but more likely in than out: {}.").format(start, names(others)))
     nothing = "No other input" if forced else "No input"
     return Markup(" ").join(parts) or Markup("{} is more likely in than out.").format(nothing)
 
 
-def _caveats(digest: Digest) -> Iterator[Markup]:
-    if not digest.selects:
+def _caveats(analysis: Analysis) -> Iterator[Markup]:
+    if not analysis.selects:
         yield Markup("This method ranks the inputs, and does not say which can be dropped.")
         return
-    table, forced = digest.fit.table, digest.fit.forced
+    table, forced = analysis.fit.table, analysis.fit.forced
     if forced:
         yield Markup("The prior forces {} in, so the data had no say.").format(names(forced))
-    shared = [one for inputs in digest.findings["inputs"] if len(inputs) > 1 for one in inputs]
+    shared = [one for inputs in analysis.findings["inputs"] if len(inputs) > 1 for one in inputs]
     table = table.drop(index=forced + shared)
     if (weak := (table["inclusion"] > 0.5) & (table["bayes_factor"] < _WEAK_FACTOR)).any():
         yield Markup(
@@ -65,28 +65,28 @@ def _caveats(digest: Digest) -> Iterator[Markup]:
         yield Markup("The data do not rule out {}.").format(names(undecided, 6))
 
 
-def _stand_ins(digest: Digest) -> Iterator[Markup]:
-    if any(len(inputs) > 1 for inputs in digest.findings["inputs"]):
+def _stand_ins(analysis: Analysis) -> Iterator[Markup]:
+    if any(len(inputs) > 1 for inputs in analysis.findings["inputs"]):
         yield Markup("Inputs joined by “or” stand in for each other: the data cannot say which is needed.")
 
 
-def _smallest_set(digest: Digest) -> Iterator[Markup]:
-    if digest.smallest_set.empty:
+def _smallest_set(analysis: Analysis) -> Iterator[Markup]:
+    if analysis.smallest_set.empty:
         return
-    needed = list(digest.smallest_set.index[digest.smallest_set["needed"]])
-    if 0 < len(needed) < len(digest.fit.table):
+    needed = list(analysis.smallest_set.index[analysis.smallest_set["needed"]])
+    if 0 < len(needed) < len(analysis.fit.table):
         yield Markup("{} {} about as well as all {:,}: {}.").format(
             counted(len(needed), "input"),
             "predict" if needed[1:] else "predicts",
-            len(digest.fit.table),
+            len(analysis.fit.table),
             names(needed),
         )
 
 
-def _largest_effect(digest: Digest) -> Iterator[Markup]:
-    if digest.effects.empty or not digest.notable:
+def _largest_effect(analysis: Analysis) -> Iterator[Markup]:
+    if analysis.effects.empty or not analysis.notable:
         return
-    top, predictor = digest.effects.iloc[0], digest.fit.predictor
+    top, predictor = analysis.effects.iloc[0], analysis.fit.predictor
     if predictor.family.link.gives_probability:
         what = "predicted probability" if predictor.is_classifier else name(predictor.outputs[0])
         moved, values, unit = Markup("the {}").format(what), (100 * top).round(1), " percentage points"
@@ -99,34 +99,34 @@ def _largest_effect(digest: Digest) -> Iterator[Markup]:
         moved, values, unit = Markup("{} {}").format(whose, name(predictor.outputs[0])), top, ""
         unit = "" if predictor.exposure is None else " for a unit of exposure"
     effect, lower, upper = map(number, values)
-    interval = f" (90% interval: {lower} to {upper})" if digest.fit.has_weight_draws else ""
+    interval = f" (90% interval: {lower} to {upper})" if analysis.fit.has_weight_draws else ""
     yield Markup(
         "{} has the largest effect. Giving a row another row's value moves {} by {}{} on average{}."
     ).format(name(top.name), moved, effect, unit, interval)
 
 
-def _shape(digest: Digest) -> Iterator[Markup]:
-    fit = digest.fit
-    if not isinstance(fit, SelectingFit) or not digest.notable:
+def _shape(analysis: Analysis) -> Iterator[Markup]:
+    fit = analysis.fit
+    if not isinstance(fit, SelectingFit) or not analysis.notable:
         return
     what, prior = (fit.predictor.family if fit.has_rows else Family).shape_words, fit.prior_structures
     before = f" (before any data, {chance(prior.chance(prior.is_linear))})" if prior else ""
     yield Markup("The chance that the {} is exactly linear is {}{}.").format(
         what, chance(linear_probability(fit)), before
     )
-    if digest.strong_pairs:
+    if analysis.strong_pairs:
         pairs = Markup("; ").join(
-            Markup("{} with {}").format(*map(name, pair)) for pair in digest.strong_pairs[:3]
+            Markup("{} with {}").format(*map(name, pair)) for pair in analysis.strong_pairs[:3]
         )
         yield Markup("Some effects depend on another input: {}.").format(pairs)
 
 
-def accuracy(digest: Digest) -> Iterator[Markup]:
-    if (found := digest.loo) is None:
+def accuracy(analysis: Analysis) -> Iterator[Markup]:
+    if (found := analysis.loo) is None:
         return
-    predictor, measure = digest.fit.predictor, found.scores.index[-1]
+    predictor, measure = analysis.fit.predictor, found.scores.index[-1]
     scores = found.scores.loc[measure].map(float if measure.endswith("_rate") else number).to_dict()
-    row = "rows" if digest.is_survival else "a row"
+    row = "rows" if analysis.is_survival else "a row"
     row += "" if predictor.clusters is None else " of a cluster"
     start, share = f"For {row} that it has not seen", len(found.unreliable) / len(found.predictions)
     if share > TOLERATED:
@@ -138,9 +138,9 @@ def accuracy(digest: Digest) -> Iterator[Markup]:
         yield Markup("<b>The model does not fit well.</b> {}").format(fault)
 
 
-def _clusters(digest: Digest) -> Iterator[Markup]:
-    if digest.fit.has_rows and (predictor := digest.fit.predictor).clusters is not None:
-        record, effects = digest.fit.record, predictor.effects
+def _clusters(analysis: Analysis) -> Iterator[Markup]:
+    if analysis.fit.has_rows and (predictor := analysis.fit.predictor).clusters is not None:
+        record, effects = analysis.fit.record, predictor.effects
         slopes = dict.fromkeys(predictor.columns[one.column] for one in effects.slopes) if effects else {}
         by = Markup(" by {}").format(name(record.clusters_name)) if record and record.clusters_name else ""
         yield Markup(
@@ -152,15 +152,15 @@ def _clusters(digest: Digest) -> Iterator[Markup]:
         )
 
 
-def outliers(digest: Digest) -> Iterator[Markup]:
-    if rows := digest.outlying_rows:
+def outliers(analysis: Analysis) -> Iterator[Markup]:
+    if rows := analysis.outlying_rows:
         label, observed, expected = rows[0]
         yield Markup(
             "Outlying, and so given little say: {} {}{}. Row {} has {}, where about {} is expected."
         ).format(
             "rows" if rows[1:] else "row",
             names([row[0] for row in rows], 6),
-            "" if digest.fit.record and digest.fit.record.from_file else ", counting from 0",
+            "" if analysis.fit.record and analysis.fit.record.from_file else ", counting from 0",
             name(label),
             number(observed),
             number(expected),

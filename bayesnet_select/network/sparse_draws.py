@@ -12,7 +12,7 @@ from bayesnet_select.network.connections import Layout
 
 
 @dataclass(frozen=True, eq=False)
-class Live:
+class SparseDraws:
     """Both arrays are (..., slot). A draw's connections are in rising order, and a spare slot holds -1."""
 
     layout: Layout
@@ -20,7 +20,7 @@ class Live:
     weights: np.ndarray
 
     @classmethod
-    def of(cls, layout: Layout, structure: np.ndarray, weights: np.ndarray | float = 0.0) -> Live:
+    def of(cls, layout: Layout, structure: np.ndarray, weights: np.ndarray | float = 0.0) -> SparseDraws:
         """From (..., connection), without any dangling indicator."""
         structure = structure.astype(bool, copy=False)
         sizes = structure.sum(axis=-1)
@@ -30,8 +30,8 @@ class Live:
         live.weights[filled] = np.broadcast_to(weights, structure.shape)[structure]
         return live
 
-    def __getitem__(self, draws: Any) -> Live:
-        return Live(self.layout, self.connections[draws], self.weights[draws])
+    def __getitem__(self, draws: Any) -> SparseDraws:
+        return SparseDraws(self.layout, self.connections[draws], self.weights[draws])
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -7,13 +7,13 @@ import pandas as pd
 
 from bayesnet_select.compat.arviz import Trace, group, group_names
 from bayesnet_select.dense.bars.trace import BEST, SEARCH, SavedSearch
+from bayesnet_select.results.diagnostics.bars import search_verdict
 from bayesnet_select.results.diagnostics.baseline import baseline_faults
-from bayesnet_select.results.diagnostics.search import search_verdict
 from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.inputs.bayes_factors import search_factors
 from bayesnet_select.results.inputs.structures import Structures
+from bayesnet_select.results.prediction.bars import predicting_by_draw
 from bayesnet_select.results.prediction.predictor import Predictor
-from bayesnet_select.results.prediction.search import predicting_by_draw
 from bayesnet_select.results.verdict import Verdict
 
 _IF_FLAT = "BIC charges too much for these inputs or classes. Use the sparse network (--method bnn)."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnet_select.report.wording import Wording
+from bayesnet_select.report.options import ReportOptions
 from bayesnet_select.results.fit import Fit, SelectingFit
 from bayesnet_select.results.inputs.effects import MEASURED_INPUTS, effects
 from bayesnet_select.results.inputs.findings import findings
@@ -27,9 +27,9 @@ _LEAST_STRENGTH = 0.15  # of an interaction worth a sentence
 
 
 @dataclass(frozen=True, eq=False)
-class Digest:
+class Analysis:
     fit: Fit
-    wording: Wording = field(default_factory=Wording)
+    options: ReportOptions = field(default_factory=ReportOptions)
 
     @cached_property
     def predictor(self) -> Predictor:
