@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 ROW_DATA = ("row_weights", "exposure", "clusters")  # A trace holds each of these as {term}_{name}.
+MOST_BLOCKS = 500  # Every draw holds the drift in each block of time, so this bounds the size of a trace.
 
 
 class Slope(NamedTuple):
@@ -29,6 +30,7 @@ class Observed(NamedTuple):
     clusters: np.ndarray | None = None  # These are positions in ``cluster_labels``.
     cluster_labels: tuple[str, ...] = ()
     slopes: tuple[Slope, ...] = ()
+    times: np.ndarray | None = None  # With a drift, the clusters are blocks of time, at these rising times.
 
     @property
     def cluster_count(self) -> int:
@@ -51,6 +53,22 @@ class Observed(NamedTuple):
     def take(self, rows: np.ndarray) -> "Observed":
         by_row: dict[str, Any] = {"y": self.y, **self.row_data}
         return self._replace(**{name: values[rows] for name, values in by_row.items()})
+
+
+def with_drift(observed: Observed, time_of_each_row: np.ndarray) -> Observed:
+    """Make the clusters blocks of time, whose effects follow one another. The times are finite floats.
+
+    Each distinct time is a block. Where there are too many, neighbours are merged into blocks of even size.
+    """
+    distinct, place = np.unique(np.asarray(time_of_each_row, dtype=np.float64), return_inverse=True)
+    if len(distinct) < 2:
+        raise ValueError("All rows have the same time, so nothing can drift. Leave the time out.")
+    count = min(len(distinct), MOST_BLOCKS)
+    block = np.arange(len(distinct)) * count // len(distinct)
+    first = np.searchsorted(block, np.arange(count + 1))
+    times = distinct[first[:-1]] / 2 + distinct[first[1:] - 1] / 2
+    labels = tuple(map(str, range(count)))
+    return observed._replace(clusters=block[place], cluster_labels=labels, slopes=(), times=times)
 
 
 def with_exposure(outputs: np.ndarray, exposure: np.ndarray | None) -> np.ndarray:

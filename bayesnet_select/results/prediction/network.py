@@ -25,6 +25,7 @@ class NewRows(NamedTuple):
     X: np.ndarray  # It is encoded.
     exposure: np.ndarray | None = None
     clusters: np.ndarray | None = None
+    times: np.ndarray | None = None  # These are for a drift. Without one, or with NaN, it is averaged over.
 
     def moved(self, X: np.ndarray, positions: np.ndarray | slice) -> NewRows:
         """Return the rows at some positions, with other inputs."""
