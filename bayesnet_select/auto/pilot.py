@@ -16,11 +16,12 @@ from bayesnet_select.network.specification import Specification
 from bayesnet_select.runs.run import Run, RunPlan
 
 TUNE, DRAWS, UNITS, ROWS = 200, 100, 10, 2000
+_DECIMALS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """Its rows and its seed are fixed, so the data alone decide, and ``random_state`` has no say."""
+    """The data alone decide its result: neither ``random_state`` nor the order of the rows has a say."""
 
     X: np.ndarray
     observed: Observed
@@ -31,8 +32,13 @@ class Pilot:
     def of(cls, data: TrainingData, observed: Observed, among: np.ndarray | None = None) -> Pilot:
         """Take a sample of the rows, or of those whose positions are ``among``."""
         among = np.arange(len(data.X)) if among is None else among
-        rows = among[np.sort(np.random.default_rng(0).permutation(len(among))[:ROWS])]
-        return cls(data.X[rows], observed.take(rows), data.encoder.columns, data.groups)
+        among = among[_content_order(data.X, observed, among)]
+        rows = among[np.random.default_rng(0).permutation(len(among))[:ROWS]]
+        # The last bits of a standardised column depend on the order in which its rows were summed.
+        X, seen = data.X[rows].round(_DECIMALS) + 0.0, observed.take(rows)
+        if seen.row_weights is not None:
+            seen = seen._replace(row_weights=seen.row_weights.astype(np.float32).astype(float))
+        return cls(X, seen, data.encoder.columns, data.groups)
 
     def run(
         self, family: Family, classes: int, given: dict[str, float], constants: tuple[float, ...]
@@ -41,3 +47,9 @@ class Pilot:
         # A pilot only predicts, which the more lenient prior does best.
         spec = Specification(layout, InputSparsity(), "auto", self.X, self.observed, family, given, constants)
         return Run(spec, RunPlan(chains=1, draws=DRAWS, tune=TUNE), seed=0).sample_first().draws()
+
+
+def _content_order(X: np.ndarray, observed: Observed, among: np.ndarray) -> np.ndarray:
+    """Sort the rows ``among`` by their targets and by a random projection of their inputs."""
+    projection = (X @ np.random.default_rng(0).standard_normal(X.shape[1])).round(_DECIMALS)
+    return np.lexsort(np.column_stack([*observed.row_data.values(), projection, observed.y])[among].T)
