@@ -5,11 +5,14 @@ VERSION := $(shell $(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2
 RUN := .venv-$(VERSION)
 DEV := .venv-dev-$(VERSION)
 
-.PHONY: demo test lint install-check benchmarks
+.PHONY: demo dev test lint install-check benchmarks
 
 demo: $(RUN)/installed
 	$(RUN)/bin/bayesnet-select demo
 
+dev: $(DEV)/installed
+
+# ARGS="--other-draws 1" runs the tests on other random draws, as another processor would.
 test: $(DEV)/installed
 	$(DEV)/bin/python -m pytest -n auto --maxprocesses 4 --dist loadfile -ra $(ARGS)
 
