@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-import matplotlib.pyplot as plt
-import pytensor
 import pytest
+
+from tests.fixtures.examples import short_runs  # noqa: F401
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -18,14 +18,13 @@ def examples(page):
 @pytest.mark.examples
 @pytest.mark.filterwarnings("default")  # as a reader runs them
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    if page.name != "README.md":  # Its examples run at full length, on PyTensor's default backend.
+        request.getfixturevalue("short_runs")
     names = {"__name__": "__main__"}
-    # Compiling that page's models would take minutes, and NumPy runs them in seconds.
-    with pytensor.config.change_flags(**{"mode": "FAST_COMPILE"} if page.name == "pymc.md" else {}):
-        for number, example in enumerate(examples(page), 1):
-            exec(compile(example, f"{page.name}, example {number}", "exec"), names)
-    plt.close("all")
+    for number, example in enumerate(examples(page), 1):
+        exec(compile(example, f"{page.name}, example {number}", "exec"), names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pymc  # noqa: F401  PyMC 5 keeps the stderr that it is imported under, and capsys closes its own.
 import pytest
 from matplotlib.image import imread
+
+from tests.fixtures.pymc_runs import interpreted  # noqa: F401
 
 pytestmark = [
     pytest.mark.examples,

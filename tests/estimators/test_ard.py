@@ -9,7 +9,6 @@ from sklearn.base import clone
 from sklearn.feature_selection import SelectFromModel
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayesnet_select.compat.arviz import az, group, make_trace
 from bayesnet_select.data.messages import DataWarning
@@ -18,15 +17,11 @@ from bayesnet_select.estimators.ard import ARDClassifier
 from bayesnet_select.estimators.saving import load
 from bayesnet_select.results.kinds import ArdFit, as_fit
 from bayesnet_select.results.verdict import ConvergenceWarning
+from tests.fixtures.sklearn_checks import EXACT_WEIGHTS, checks
+from tests.monte_carlo import LIMIT
 
 unsettled = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
 QUICK = {"hidden_units": 2, "draws": 10, "tune": 30, "chains": 1, "max_treedepth": 3, "random_state": 0}
-EXEMPT = {
-    "check_sample_weight_equivalence_on_dense_data": (
-        "It wants seven equal digits from two runs of NUTS, which rounding errors part. "
-        "test_weights_count_rows compares them before that happens."
-    )
-}
 
 
 def ring(rows=120, seed=0):
@@ -93,6 +88,7 @@ def test_draws_and_predictions_are_those_of_the_pymc_model(classes):
     assert list(fit.scales_.index) == ["both", "signal"]
 
 
+@unsettled
 def test_without_data_the_chains_follow_the_prior():
     X, y = ring(rows=10)
     with pytest.warns(DataWarning, match="do not look like counts"):
@@ -100,7 +96,7 @@ def test_without_data_the_chains_follow_the_prior():
     posterior = group(fit.idata_, "posterior")
     for name, mean in [("common_scale", np.sqrt(2 / np.pi)), ("output_scale", 3 * np.sqrt(2 / np.pi))]:
         draws = posterior[name].values
-        assert abs(draws.mean() - mean) < 4 * draws.std() / np.sqrt(float(az.ess(draws)))
+        assert abs(draws.mean() - mean) < LIMIT * draws.std() / np.sqrt(float(az.ess(draws)))
 
 
 @unsettled
@@ -180,6 +176,6 @@ def test_bad_parameters(parameters):
 
 @unsettled
 @pytest.mark.filterwarnings("ignore::bayesnet_select.data.messages.DataWarning")
-@parametrize_with_checks([ARDClassifier(**QUICK)], expected_failed_checks=lambda _: EXEMPT)
+@pytest.mark.parametrize(("estimator", "check"), checks(ARDClassifier(**QUICK), EXACT_WEIGHTS))
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

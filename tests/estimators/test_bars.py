@@ -1,20 +1,17 @@
 import pickle
 import warnings
-from contextlib import contextmanager, nullcontext
 from copy import copy
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from scipy.stats import norm
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayesnet_select.compat.arviz import az, group
 from bayesnet_select.data import examples, problems
@@ -25,6 +22,7 @@ from bayesnet_select.estimators.saving import load
 from bayesnet_select.results.kinds import SearchFit, as_fit
 from bayesnet_select.results.prediction.bars import _members, predicting_by_draw
 from bayesnet_select.results.verdict import ConvergenceWarning
+from tests.fixtures.sklearn_checks import EXACT_WEIGHTS, SELECTOR, checks
 
 unsettled = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
 
@@ -380,19 +378,11 @@ def test_the_trace_holds_the_whole_fit(pima, tmp_path):
         pd.testing.assert_frame_equal(as_fit(again.idata_).table, pima.relevance())
 
 
-@contextmanager
-def dask_backend():
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "protocol": "tcp"}
-    with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster), joblib.parallel_config("dask"):
-        yield
-
-
 @unsettled
-@pytest.mark.parametrize("backend", [nullcontext, dask_backend], ids=["processes", "dask"])
-def test_the_seed_fixes_the_result_on_any_backend(backend):
+def test_the_seed_fixes_the_result_in_threads():
     estimator, (X, y) = BARSClassifier(2, steps=60, random_state=3), small_data()
     alone = clone(estimator).fit(X, y)
-    with backend():
+    with joblib.parallel_config("threading"):
         spread = clone(estimator).set_params(n_jobs=2).fit(X, y)
     pd.testing.assert_frame_equal(spread.models_, alone.models_, check_exact=True)
     paths = group(spread.idata_, "posterior")["model"].values
@@ -408,18 +398,16 @@ def test_pipeline_and_grid_search():
 
 
 QUICK = {"max_hidden_units": 1, "walkers": 1, "steps": 200, "starts": 1, "random_state": 0}
-EXEMPT = {
-    "check_sample_weight_equivalence_on_dense_data": (
-        "A model may have at most half as many parameters as there are rows given, whatever their weights, "
-        "and the check's 15 rows meet that cap. test_sample_weight_counts_rows compares the scores below it."
-    )
-}
 
 
 @unsettled
 @pytest.mark.filterwarnings("ignore::bayesnet_select.data.messages.DataWarning")
-@parametrize_with_checks(
-    [BARSClassifier(**QUICK), BARSRegressor(**QUICK)], expected_failed_checks=lambda _: EXEMPT
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [
+        *checks(BARSClassifier(**QUICK), EXACT_WEIGHTS),
+        *checks(BARSRegressor(**QUICK), EXACT_WEIGHTS, SELECTOR),
+    ],
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

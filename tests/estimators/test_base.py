@@ -29,9 +29,10 @@ class Ridge(InputSelectorMixin):
 
     def fit(self, X, y, sample_weight=None):
         data = self._prepare(X, y, sample_weight)
-        targets = data.y if data.labels is None else np.eye(len(data.labels))[data.y]
+        y, weights = data.observed.y, data.observed.row_weights
+        targets = y if data.labels is None else np.eye(len(data.labels))[y]
         design = np.column_stack([np.ones(len(targets)), data.X])
-        weighted = design.T * (1 if data.weights is None else data.weights)
+        weighted = design.T * (1 if weights is None else weights)
         solved = np.linalg.solve(weighted @ design + 1e-3 * np.eye(len(weighted)), weighted @ targets)
         self._stamp(make_trace({"posterior": xr.Dataset({"ridge": xr.DataArray(solved)})}), data)
         return self

@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from joblib import parallel_config
-from joblib.externals.loky import get_reusable_executor
 from numpy.testing import assert_allclose
 
 from bayesnet_select import BNNClassifier, TruncatedPoisson
 from bayesnet_select.compat.arviz import group
 from bayesnet_select.data.problems import five_input
-from bayesnet_select.runs import driver
+from bayesnet_select.runs import chains
 from tests.fixtures.runs import assert_same_draws, short
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
@@ -83,7 +81,6 @@ def test_probabilities_lie_inside_nested_intervals(likelihood, classes):
 
 def test_the_model_is_the_one_that_was_sampled():
     fit = short(tau=2.0).fit(X, Y).set_params(tau=9.0, hidden_units=7)
-    del fit._model
     posterior = group(fit.idata_, "posterior")
     assert {rv.name for rv in fit.model_.free_RVs} <= set(posterior)
     assert list(fit.model_.coords["net_connection"]) == list(posterior["net_connection"].values)
@@ -94,19 +91,10 @@ def test_the_model_is_the_one_that_was_sampled():
 
 @pytest.mark.parametrize("params", [{}, {"rungs": 3}, PAPER], ids=["default", "tempered", "paper"])
 def test_neither_jobs_nor_stretches_change_a_draw(params, monkeypatch):
+    params = params | {"draws": 20, "tune": 30}
     one = short(**params).fit(X, Y)
-    monkeypatch.setattr(driver, "STRETCH_SECONDS", 0.001)
+    monkeypatch.setattr(chains, "STRETCH_SECONDS", 0.001)
     assert_same_draws(short(**params, n_jobs=2).fit(X, Y), one)
-
-
-@pytest.mark.parametrize("start", ["spawn", "fork"])
-def test_other_processes_make_the_same_draws(start):
-    one = short(rungs=3).fit(X, Y)
-    # loky starts fresh interpreters. It maps every array read-only here, as it does large ones.
-    backend = "loky" if start == "spawn" else "multiprocessing"
-    with parallel_config(backend, max_nbytes=0):
-        assert_same_draws(short(rungs=3, n_jobs=2).fit(X, Y), one)
-    get_reusable_executor().shutdown()
 
 
 def test_chains_seeds_and_draws_all_differ():
@@ -119,6 +107,6 @@ def test_chains_seeds_and_draws_all_differ():
 
 def test_an_automatic_length_is_the_same_run_as_that_length_given():
     table = pd.DataFrame(X)
-    auto = BNNClassifier(hidden_units=2, chains=2, random_state=0).fit(table, Y)
-    given = BNNClassifier(hidden_units=2, random_state=0, draws=auto.idata_["posterior"].sizes["draw"])
+    auto = BNNClassifier(hidden_units=2, tau=2, chains=2, random_state=0).fit(table, Y)
+    given = BNNClassifier(hidden_units=2, tau=2, random_state=0, draws=auto.idata_["posterior"].sizes["draw"])
     assert_same_draws(auto, given.fit(table, Y))

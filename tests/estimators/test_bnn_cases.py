@@ -10,12 +10,12 @@ from bayesnet_select import BNNClassifier, ConvergenceWarning, TruncatedPoisson
 from bayesnet_select.compat.arviz import split_rhat
 from bayesnet_select.data import problems
 from bayesnet_select.data.messages import DataWarning
+from tests.fixtures.runs import settled
 from tests.monte_carlo import assert_mean, assert_same_mean
 
 
 def fit(X, y, **params):
-    """A run that does not converge warns, which fails the test."""
-    return BNNClassifier(**{"random_state": 0, "n_jobs": 1} | params).fit(X, y)
+    return settled(BNNClassifier(random_state=0, n_jobs=1, **params), X, y)
 
 
 def logistic(slopes, rows=200):
@@ -30,9 +30,8 @@ def inclusion(fitted, names):
 
 @pytest.fixture(scope="module")
 def xor():
-    X, y = problems.xor()
-    y[::10] = 1 - y[::10]  # without noise, the posterior is so sharp that some runs do not settle
-    return fit(X, y)
+    """Without noise the boundary is sharp, and one default run in four needs extending to place it."""
+    return fit(*problems.xor())
 
 
 def test_a_pure_interaction_is_found_from_the_empty_start(xor):
@@ -56,8 +55,11 @@ def test_an_input_that_is_always_in_gives_finite_figures(xor):
 def test_chains_stuck_on_different_inputs_are_named_with_a_remedy():
     X, y = logistic([4.0])
     stuck = {"sampler": "paper", "rungs": 1, "structure_prior": TruncatedPoisson(1e-6), "weight_scale": 2}
-    with pytest.warns(ConvergenceWarning, match="(?s)inclusion of.*'twin'.*What to change.*different modes"):
-        fit(X.assign(twin=X["a"], third=X["a"]), y, **stuck, hidden_units=1, chains=8, draws=60, tune=10)
+    estimator = BNNClassifier(**stuck, hidden_units=1, chains=8, draws=60, tune=10, random_state=0, n_jobs=1)
+    with pytest.warns(
+        ConvergenceWarning, match="(?s)inclusion of.*'(twin|third)'.*What to change.*different modes"
+    ):
+        estimator.fit(X.assign(twin=X["a"], third=X["a"]), y)
 
 
 def test_noise_selects_nothing_and_predicts_the_base_rate():
@@ -68,9 +70,8 @@ def test_noise_selects_nothing_and_predicts_the_base_rate():
     assert np.abs(fitted.predict_proba(problems.noise(200, 20, seed=1)[0])[:, 1] - y.mean()).mean() < 0.03
 
 
-@pytest.mark.parametrize("slopes", [[2.0], [2.0, -2.0, 2.0]], ids=["one input", "every input"])
-def test_relevant_inputs_alone_are_all_selected(slopes):
-    X, y = logistic(slopes)
+def test_relevant_inputs_alone_are_all_selected():
+    X, y = logistic([2.0, -2.0, 2.0])
     assert sorted(fit(X, y).select()) == list(X)
 
 
@@ -89,10 +90,11 @@ def test_two_copies_of_a_column_share_their_inclusion():
     assert both.any(axis=-1).mean() > 0.99 > both.all(axis=-1).mean()
 
 
-def test_a_constant_column_is_named_and_has_inclusion_0():
+def test_one_relevant_input_is_selected_and_a_constant_is_named_and_has_inclusion_0():
     X, y = logistic([2.0])
     with pytest.warns(DataWarning, match="'same': constant"):
         fitted = fit(X.assign(same=3), y)
+    assert fitted.select() == ["a"]
     assert fitted.inclusion_probabilities_["same"] == 0
     assert not fitted.relevance().isna().any(axis=None)
 

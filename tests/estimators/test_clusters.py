@@ -13,6 +13,7 @@ from bayesnet_select.estimators.folds import Rows, split
 from bayesnet_select.families import FAMILIES
 from bayesnet_select.results.prediction.integration import integrated
 from tests.fixtures.outcomes import outcome_estimator, outcome_fit, outcome_table
+from tests.fixtures.runs import settled
 from tests.fixtures.small import quick
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
@@ -28,8 +29,8 @@ def visits():
 
 def test_noise_that_a_patients_visits_share_is_left_out(visits):
     X, y, patient = visits
-    fit = bns.BNNRegressor(random_state=0, progressbar=False).fit(X, y, clusters=patient)
-    assert fit.select() == fit.cluster_slopes_ == ["day"] and fit.diagnose().ok
+    fit = settled(bns.BNNRegressor(random_state=0, progressbar=False), X, y, clusters=patient)
+    assert fit.select() == fit.cluster_slopes_ == ["day"]
     # A known patient is predicted well, but the score does not promise that of a new one.
     assert np.abs(fit.predict(X, clusters=patient) - y).mean() < 0.3
     assert bns.loo(fit).scores.loc["absolute_error", "score"] > 0.9

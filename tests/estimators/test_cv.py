@@ -8,8 +8,8 @@ from sklearn.model_selection import KFold
 
 from bayesnet_select import BNNClassifierCV, TruncatedPoisson, load, plot_cv
 from bayesnet_select.data.encoding import InputEncoder
-from bayesnet_select.estimators import network
 from bayesnet_select.results.record import FitRecord
+from bayesnet_select.runs import run
 from tests.fixtures.runs import assert_same_draws, short
 from tests.fixtures.small import awkward_table
 
@@ -124,13 +124,13 @@ def test_the_seed_fixes_the_folds_and_a_generator_is_drawn_from_once():
 
 
 def test_ctrl_c_in_a_fold_stops_the_search(monkeypatch):
-    sample = network.sample
+    sample = run.sample
 
     def interrupted(*args):
         sample(*args)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(network, "sample", interrupted)
+    monkeypatch.setattr(run, "sample", interrupted)
     with pytest.raises(KeyboardInterrupt):
         search().fit(X, Y)
 
@@ -152,6 +152,6 @@ def test_ctrl_c_in_a_fold_stops_the_search(monkeypatch):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_parameter_is_refused_before_any_fold_is_fitted(params, message, monkeypatch):
-    monkeypatch.delattr(network, "sample")
+    monkeypatch.delattr(run, "sample")
     with pytest.raises(ValueError, match=message):
         search(**params).fit(X, Y)

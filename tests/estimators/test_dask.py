@@ -1,4 +1,4 @@
-"""Chains, folds and walkers on a real cluster of this machine's processes, which at last loses a worker."""
+"""Chains, folds and walkers in other processes: joblib's own, and a cluster that at last loses a worker."""
 
 import os
 import signal
@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 from joblib import parallel_config
+from joblib.externals.loky import get_reusable_executor
 from sklearn.base import clone
 
 from bayesnet_select import BARSClassifier, BNNClassifierCV
@@ -17,6 +18,17 @@ from tests.fixtures.runs import assert_same_draws, short
 pytestmark = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
 
 X, Y = five_input(100, 5)
+WALK = BARSClassifier(1, steps=30, walkers=4, starts=1, random_state=0)
+
+
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"], ids=["spawn", "fork"])
+def test_the_processes_of_joblib_give_the_same_result(backend):
+    chains, walkers = short(rungs=3).fit(X, Y), clone(WALK).fit(X, Y)
+    with parallel_config(backend, max_nbytes=0):  # Every array is then read-only, as large ones always are.
+        assert_same_draws(short(rungs=3, n_jobs=2).fit(X, Y), chains)
+        spread = clone(WALK).set_params(n_jobs=2).fit(X, Y)
+    get_reusable_executor().shutdown()
+    pd.testing.assert_frame_equal(spread.models_, walkers.models_, check_exact=True)
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +62,7 @@ def tasks_done(client):
     return client.cluster.scheduler.n_tasks
 
 
+@pytest.mark.usefixtures("usual_draws")  # The workers start the folds' chains.
 def test_folds(client):
     local, spread = here_and_on(client, short(BNNClassifierCV, taus=[1, 3], rates=[1], cv=3))
     pd.testing.assert_frame_equal(*(pd.DataFrame(fit.cv_results_) for fit in (local, spread)))
@@ -63,7 +76,7 @@ def test_clustered_outcomes(client, name):
 
 
 def test_walkers(client):
-    local, spread = here_and_on(client, BARSClassifier(1, steps=30, walkers=4, starts=1, random_state=0))
+    local, spread = here_and_on(client, clone(WALK))
     pd.testing.assert_frame_equal(local.models_, spread.models_, check_exact=True)
 
 

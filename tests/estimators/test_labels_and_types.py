@@ -39,10 +39,9 @@ def test_names_come_back_as_they_were_given(method, names, tmp_path):
         fit.predict(table.iloc[:, ::-1])
 
 
-def test_a_target_in_another_order_is_noticed():
-    with pytest.warns(bns.DataWarning, match=r"y\.loc\[X\.index\]"):
-        regressor().fit(X, Y.sort_values())
-    regressor().fit(X, Y.set_axis(X.index + 1))  # other labels say nothing, and any warning is an error
+def test_a_target_with_other_labels_is_matched_by_position():
+    fits = [regressor().fit(X, y) for y in (Y, Y.set_axis(X.index + 1))]
+    np.testing.assert_array_equal(*(fit.predict(X) for fit in fits))
 
 
 def test_columns_keep_their_types():
@@ -54,6 +53,7 @@ def test_columns_keep_their_types():
     pd.testing.assert_frame_equal(kept, table[list(kept)])
 
 
+@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("method", ["bnn", "bars"])
 @pytest.mark.parametrize("unit", [2.0**664, 2.0**-664])  # about 1e200, and exact
 def test_the_target_s_unit_does_not_matter(method, unit, tmp_path):

@@ -2,9 +2,8 @@
 
 import shutil
 import signal
-import subprocess
-import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import pytest
 
 from bayesnet_select import BNNRegressor, CappedSparsity, InputSparsity, TruncatedPoisson, load
 from bayesnet_select.data.problems import five_input
-from bayesnet_select.runs import budget, driver
+from bayesnet_select.runs import budget, chains
 from bayesnet_select.sampler.chain import Sampler
 from tests.fixtures import killed_runs
 from tests.fixtures.runs import assert_same_draws, short
@@ -54,11 +53,13 @@ def ctrl_c(monkeypatch):
         Sampler.advance,
         threading.Lock(),
     )
-    monkeypatch.setattr(driver, "STRETCH_SECONDS", 0.002)
+    usual = chains.STRETCH_SECONDS
+    monkeypatch.setattr(chains, "STRETCH_SECONDS", 0.002)
 
     def arm(draws):
         def pressing(self, workspace, chain, *rest):
             if chain.draws_made >= draws and once.acquire(blocking=False):
+                monkeypatch.setattr(chains, "STRETCH_SECONDS", usual)  # Short stretches are slow.
                 signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             advance(self, workspace, chain, *rest)
 
@@ -73,7 +74,7 @@ def length(fit):
 
 
 def test_after_sigkill_at_any_moment_the_resumed_run_is_the_unbroken_one(tmp_path, made):
-    subprocess.run([sys.executable, killed_runs.__file__], cwd=tmp_path, check=True, timeout=600)
+    killed_runs.kill_repeatedly(tmp_path)
     reached = {}
     for left in tmp_path.glob("*.left"):
         with np.load(left) as saved:
@@ -164,23 +165,24 @@ def test_an_unwritable_checkpoint_is_found_before_sampling(tmp_path, made):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_keeps_the_draws_so_far(n_jobs, ctrl_c, path):
-    ctrl_c(1000)
+    brief = partial(short, tune=20)
+    ctrl_c(200)
     with pytest.warns(UserWarning, match="Interrupted: kept"):
-        fit = short(draws=50_000, n_jobs=n_jobs, checkpoint=path).fit(X, Y)
+        fit = brief(draws=50_000, n_jobs=n_jobs, checkpoint=path).fit(X, Y)
     kept = length(fit)
     assert 0 < kept < 5000
-    assert_same_draws(fit, short(draws=kept).fit(X, Y))
-    assert_same_draws(short(draws=kept + 99, checkpoint=path).fit(X, Y), short(draws=kept + 99).fit(X, Y))
+    assert_same_draws(fit, brief(draws=kept).fit(X, Y))
+    assert_same_draws(brief(draws=kept + 9, checkpoint=path).fit(X, Y), brief(draws=kept + 9).fit(X, Y))
     assert length(fit.extend(10)) == kept + 10
 
 
 def test_ctrl_c_in_the_warm_up_is_raised_and_the_checkpoint_has_the_work(ctrl_c, path, made):
-    ctrl_c(500)
+    ctrl_c(150)
     with pytest.raises(KeyboardInterrupt):
         short(tune=1500, checkpoint=path).fit(X, Y)
     made.clear()
     resumed = short(tune=1500, checkpoint=path).fit(X, Y)
-    assert sum(made) < 2 * 1500
+    assert sum(made) < 2 * (1500 + 60) - 50
     assert_same_draws(resumed, short(tune=1500).fit(X, Y))
 
 
@@ -207,7 +209,7 @@ def test_an_automatic_run_that_outgrows_memory_keeps_its_draws(monkeypatch):
     monkeypatch.setattr(
         budget.FixedRun, "after", lambda self, sampler, run, size: size._replace(draws=2 * size.draws)
     )
-    monkeypatch.setattr(driver, "available_bytes", lambda: 700 * 2 * 100)  # about 700 bytes a draw
+    monkeypatch.setattr(chains, "available_bytes", lambda: 700 * 2 * 100)  # about 700 bytes a draw
     with pytest.warns(UserWarning, match="Stopped at 80 draws"):
         assert length(short(draws=40).fit(X, Y)) == 80
 
@@ -218,9 +220,9 @@ AUTOMATIC = {"chains": "auto", "draws": "auto", "tune": "auto"}
 @pytest.fixture
 def growing(monkeypatch):
     """The default run takes each kind of step once."""
-    steps = {(8, 20, 30): (8, 20, 60), (8, 20, 60): (8, 80, 120), (8, 80, 120): (12, 80, 120)}
+    steps = {(8, 4, 6): (8, 4, 12), (8, 4, 12): (8, 16, 24), (8, 16, 24): (12, 16, 24)}
     monkeypatch.setattr(
-        "bayesnet_select.estimators.network.plan_run", lambda *_: budget.ManyChains(budget.Size(8, 20, 30))
+        "bayesnet_select.runs.run.plan_run", lambda *_: budget.ManyChains(budget.Size(8, 4, 6))
     )
     monkeypatch.setattr(
         budget.ManyChains, "after", lambda self, _, run, size: size in steps and budget.Size(*steps[size])
@@ -229,11 +231,11 @@ def growing(monkeypatch):
 
 def test_a_growing_run_is_the_same_for_any_jobs_and_wherever_it_is_stopped(growing, path, monkeypatch):
     unbroken, advance = short(**AUTOMATIC).fit(X, Y), Sampler.advance
-    assert unbroken.idata_["posterior"]["net_size"].shape == (12, 120)
+    assert unbroken.idata_["posterior"]["net_size"].shape == (12, 24)
     assert_same_draws(short(**AUTOMATIC, n_jobs=2).fit(X, Y), unbroken)
-    monkeypatch.setattr(driver, "STRETCH_SECONDS", 0.0)
+    monkeypatch.setattr(chains, "STRETCH_SECONDS", 0.0)
     shapes = []
-    for allowed in (8 * 30, 8 * 30, 8 * 40, 8 * 100 + 4 * 100):  # draws, so that each stage is stopped once
+    for allowed in (8 * 6, 8 * 6, 8 * 8, 8 * 20 + 4 * 20):  # draws, so that each stage is stopped once
         left = [allowed]
 
         def stopping(self, workspace, chain, into, tuning, left=left):
@@ -245,10 +247,10 @@ def test_a_growing_run_is_the_same_for_any_jobs_and_wherever_it_is_stopped(growi
         monkeypatch.setattr(Sampler, "advance", stopping)
         with pytest.warns(UserWarning, match="Interrupted"):
             shapes.append(short(**AUTOMATIC, checkpoint=path).fit(X, Y).idata_["posterior"]["net_size"].shape)
-    assert shapes == [(8, 10), (8, 40), (8, 20), (8, 120)]  # new chains do not cut the others short
+    assert shapes == [(8, 2), (8, 8), (8, 4), (8, 24)]  # new chains do not cut the others short
     monkeypatch.setattr(Sampler, "advance", advance)
     assert_same_draws(short(**AUTOMATIC, checkpoint=path).fit(X, Y), unbroken)
-    assert unbroken.extend(5).idata_["posterior"]["net_size"].shape == (12, 125)
+    assert unbroken.extend(5).idata_["posterior"]["net_size"].shape == (12, 29)
 
 
 def test_a_format_1_checkpoint_resumes_under_the_defaults_that_wrote_it(path):

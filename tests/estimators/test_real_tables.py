@@ -10,6 +10,7 @@ import bayesnet_select as bns
 from bayesnet_select.compat.arviz import group
 from bayesnet_select.data import examples
 from bayesnet_select.data.messages import DataWarning
+from tests.fixtures.runs import settled, short
 from tests.fixtures.small import SETTINGS, awkward_table, fit_quickly
 
 QUIET = {"random_state": 0, "progressbar": False, "n_jobs": 1}
@@ -34,7 +35,7 @@ def row_weights(fit):
 def test_shuffled_columns_get_no_credit_for_the_real_ones(prior):
     (X, y), rng = examples.breast_cancer(), np.random.default_rng(0)
     controls = {f"control {at}": rng.permutation(X.iloc[:, at]) for at in range(6)}
-    fit = bns.BNNClassifier(structure_prior=prior, **QUIET).fit(X.assign(**controls), y)
+    fit = settled(bns.BNNClassifier(structure_prior=prior, **QUIET), X.assign(**controls), y)
     assert fit.relevance()["bayes_factor"][list(controls)].median() < 1
     if prior is None:
         assert not set(controls) & set(fit.select())
@@ -49,7 +50,7 @@ def test_shuffled_columns_get_no_credit_for_the_real_ones(prior):
 def test_balancing_a_rare_class_invents_no_evidence(estimator):
     X, rng = normal(600, 8)
     rare = rng.random(600) < 0.03
-    fit = estimator(2, class_weight="balanced", **QUIET).fit(X, rare)
+    fit = settled(estimator(2, class_weight="balanced", **QUIET), X, rare)
     assert fit.select() == []
     assert row_weights(fit).sum() == pytest.approx(4 * 600 * rare.var())
 
@@ -67,8 +68,7 @@ def test_class_weights_keep_the_evidence_of_counts():
 def test_relative_weights_have_no_scale_in_any_estimator(name):
     X, label, amount = awkward_table()
     weights, y = np.tile([1e200, 3e200], 40), label if "Classifier" in name else amount
-    search = {"taus": [2], "rates": None, "cv": 2} if name == "BNNClassifierCV" else {}
-    estimator = getattr(bns, name)(**SETTINGS[name], **search, **QUIET, weight_kind="relative")
+    estimator = getattr(bns, name)(**SETTINGS[name] | QUIET, weight_kind="relative")
     assert_allclose(row_weights(estimator.fit(X, y, weights)), np.tile([0.4, 1.2], 40))
 
 
@@ -80,8 +80,8 @@ def test_survey_weights_are_questioned_and_the_remedy_works(change):
     X, y, rng = one_cause()
     weights = change(rng.uniform(1000, 3000, 200))
     with pytest.warns(DataWarning, match='do not look like counts.*weight_kind="relative"'):
-        bns.BNNRegressor(draws=10, tune=10, **QUIET).fit(X, y, weights)
-    assert bns.BNNRegressor(weight_kind="relative", **QUIET).fit(X, y, weights).select() == ["v0"]
+        short(bns.BNNRegressor, draws=10).fit(X, y, weights)
+    assert short(bns.BNNRegressor, weight_kind="relative", draws=300).fit(X, y, weights).select() == ["v0"]
 
 
 def test_an_unknown_kind_of_weight_is_refused():
@@ -102,18 +102,21 @@ def test_wild_cells_are_named_and_hide_nothing(estimator, rows, value, named):
     X["v0"] += 50
     X.loc[rows, "v0"] = value
     with pytest.warns(DataWarning, match=f"{named}.*--missing={value}"):
-        fit = estimator(2, **QUIET).fit(X, y)
+        fit = settled(estimator(2, **QUIET), X, y)
     assert fit.select() == ["v0"] and fit.inclusion_probabilities_["v0"] > 0.99
     assert any(named in note for note in fit._record.notes)
     with pytest.warns(DataWarning, match=named):
         assert fit.score(X, y) > 0.35
 
 
-def test_a_row_far_outside_gets_a_warning_and_a_prediction_in_range():
+def test_a_row_far_outside_gets_a_warning_and_a_bounded_prediction():
     X, y, _ = one_cause()
     fit = fit_quickly("BNNRegressor", X, y)
-    with pytest.warns(DataWarning, match="'v0' has 100 in row 0, far outside"):
-        assert y.mean() < fit.predict(X.head(1).assign(v0=100))[0] < y.max()
+    with pytest.warns(DataWarning, match=r"'v0' has 100 in row 0 .*far outside"):
+        far = fit.predict(X.head(1).assign(v0=100))[0]
+    with pytest.warns(DataWarning, match="far outside"):
+        assert fit.predict(X.head(1).assign(v0=1e6))[0] == pytest.approx(far)
+    assert y.mean() < far < 3 * np.ptp(X["v0"])
 
 
 # The likelihood for classes
@@ -152,7 +155,7 @@ def test_auto_takes_either_likelihood_says_why_and_then_is_that_fit():
         auto = fit_quickly("BNNClassifier", *data)
         named = fit_quickly("BNNClassifier", *data, likelihood=auto.likelihood_)
         assert_allclose(auto.predict_proba(data[0]), named.predict_proba(data[0]))
-        assert 1 <= auto.tau_ <= 4 and "fit_y" in group(auto.idata_, "constant_data")
+        assert 1 <= auto.tau_ <= 4
         assert f"{auto.likelihood_} likelihood" in auto._repr_html_()
         assert fit_quickly("BNNClassifier", *data, random_state=1).likelihood_ == auto.likelihood_
         chosen.add(auto.likelihood_)

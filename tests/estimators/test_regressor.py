@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from bayesnet_select import BNNRegressor
+from bayesnet_select import BNNRegressor, contrast
 from tests.fixtures.runs import short
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
@@ -39,6 +39,15 @@ def test_intervals_cover_what_they_claim_over_data_sets(fits, kind, prob):
     error = np.std(covered, ddof=1) / np.sqrt(len(covered))
     assert error < 0.05
     assert abs(np.mean(covered) - prob) < 4 * error
+
+
+def test_the_intervals_of_contrasts_cover_the_true_ones(fits):
+    covered = []
+    for fit in fits:
+        for name, truth in ("x0", 200 * np.tanh(2)), ("x1", 100):
+            _, lower, upper = contrast(fit, name, -1, 1, prob=0.8).iloc[0]
+            covered.append(lower < truth < upper)
+    assert abs(np.mean(covered) - 0.8) < 3 * np.sqrt(0.8 * 0.2 / len(covered))
 
 
 def test_predictions_and_noise_are_in_the_targets_units(fits):

@@ -3,7 +3,6 @@ import pickle
 import subprocess
 import sys
 import warnings
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +21,15 @@ from bayesnet_select.results.record import ATTRIBUTE, FitRecord
 from bayesnet_select.results.saved import read_trace, write_trace
 from tests.fixtures import make_v1, make_v2
 from tests.fixtures.small import SETTINGS, awkward_table, fit_awkward, predictions
+from tests.fixtures.traces import awkward_fit, awkward_report
 
 NEW_ROWS = awkward_table(rows=10, seed=1)[0]
-fitted = cache(fit_awkward)
 every_estimator = pytest.mark.parametrize("name", SETTINGS)
 
 
 @pytest.fixture
 def saved(tmp_path):
-    fitted("BARSClassifier").save(tmp_path / "fit.nc")
+    awkward_fit("BARSClassifier").save(tmp_path / "fit.nc")
     return tmp_path / "fit.nc"
 
 
@@ -45,7 +44,7 @@ def assert_same_fit(copy, fit):
 
 @every_estimator
 def test_a_loaded_fit_is_the_same_fit_and_needs_its_file_no_more(name, tmp_path):
-    fit, path = fitted(name), tmp_path / "größe 1.nc"
+    fit, path = awkward_fit(name), tmp_path / "größe 1.nc"
     fit.save(path)
     load(path).save(path)
     loaded = load(path)
@@ -58,7 +57,7 @@ def test_a_loaded_fit_is_the_same_fit_and_needs_its_file_no_more(name, tmp_path)
 
 @every_estimator
 def test_a_fit_survives_pickle_and_clone(name):
-    fit = fitted(name)
+    fit = awkward_fit(name)
     assert fit.model_.free_RVs
     assert_same_fit(pickle.loads(pickle.dumps(fit)), fit)
     assert clone(fit).get_params() == fit.get_params()
@@ -78,11 +77,13 @@ bns.load("BNNClassifier.nc").report("again.html")
 def test_a_new_process_gives_the_same_predictions_and_report(tmp_path):
     NEW_ROWS.to_parquet(tmp_path / "rows.parquet")
     for name in SETTINGS:
-        fitted(name).save(tmp_path / f"{name}.nc")
+        awkward_fit(name).save(tmp_path / f"{name}.nc")
     subprocess.run([sys.executable, "-c", IN_A_NEW_PROCESS, *SETTINGS], cwd=tmp_path, check=True)
     for name in SETTINGS:
-        assert_allclose(np.load(tmp_path / f"{name}.npy"), fitted(name).predict_interval(NEW_ROWS), rtol=1e-9)
-    report = fitted("BNNClassifier").report(tmp_path / "first.html").read_text(encoding="utf-8")
+        assert_allclose(
+            np.load(tmp_path / f"{name}.npy"), awkward_fit(name).predict_interval(NEW_ROWS), rtol=1e-9
+        )
+    report = awkward_report("BNNClassifier")
     assert (
         (tmp_path / "again.html").read_text(encoding="utf-8") == report
     ) is True  # A diff would take minutes.
@@ -90,9 +91,9 @@ def test_a_new_process_gives_the_same_predictions_and_report(tmp_path):
 
 
 def test_arviz_opens_the_file(tmp_path):
-    fitted("BNNClassifier").save(tmp_path / "fit.nc")
+    awkward_fit("BNNClassifier").save(tmp_path / "fit.nc")
     idata = az.from_netcdf(tmp_path / "fit.nc")
-    assert FitRecord.of(idata).format_version == 2
+    assert FitRecord.of(idata).format_version == 3
     assert "größe" in group(idata, "posterior")["net_input"]
     idata.close()
 
@@ -207,7 +208,7 @@ def test_a_file_of_another_kind_says_so():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "newer format version 3.*Upgrade"),
+        ({"format_version": 99}, "newer format version 99.*Upgrade"),
         ({"estimator": "MyOwnClassifier"}, "not an estimator of this release"),
         ({"encoder": {}}, "lacks part of the fit"),
     ],

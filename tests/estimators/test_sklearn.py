@@ -4,26 +4,23 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bayesnet_select import BNNClassifier, BNNClassifierCV, BNNRegressor
+from bayesnet_select import BNNClassifier, BNNClassifierCV, BNNRegressor, BNNSurvival
 from bayesnet_select.network.draws import NetworkDraws
+from tests.fixtures.sklearn_checks import EXACT_WEIGHTS, SELECTOR, checks
 from tests.monte_carlo import assert_same_mean, z_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
 
 QUICK = {"hidden_units": 2, "draws": 19, "tune": 30, "chains": 1, "n_jobs": 1, "random_state": 0}
-EXEMPT = {
-    "check_sample_weight_equivalence_on_dense_data": (
-        "It wants seven equal digits from two Monte Carlo runs. "
-        "test_a_weight_of_two_counts_a_row_twice compares them in standard errors."
-    )
-}
+# These checks pass odd tables, labels or weights. They run with "auto", so that its pilots meet those too.
+PILOTED = ("check_fit2d_1", "check_sample_weights_list", "check_class_weight", "check_classifiers_one_label")
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(150, 3)), columns=["noise", "signal", "more noise"])
 AMOUNT = (2 * X["signal"] + 0.5 * RNG.normal(size=150)).to_numpy()
@@ -43,11 +40,49 @@ def name(estimator):
     return type(estimator).__name__
 
 
+class SurvivalOnLabels(BNNSurvival):
+    """The checks make up a target of one column. This takes its ranks as times, and censors some."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, self.as_times(y), sample_weight)
+
+    def score(self, X, y, sample_weight=None):
+        return super().score(X, self.as_times(y), sample_weight)
+
+    @staticmethod
+    def as_times(y):
+        if y is None:
+            return None
+        ranks = np.unique(np.asarray(y), return_inverse=True)[1].ravel()
+        return np.column_stack([1 + ranks, np.arange(len(ranks)) % 4 != 3])
+
+
+# BNNClassifierCV has its own `fit`, but predicts and pickles with the methods of BNNClassifier.
+INHERITED = ("check_methods", "check_classifiers_train", "check_estimators_dtypes", "check_pipeline")
+
+
 @pytest.mark.filterwarnings("ignore::bayesnet_select.data.messages.DataWarning")
 @pytest.mark.filterwarnings("ignore:The least populated class")
-@parametrize_with_checks(estimators(), expected_failed_checks=lambda _: EXEMPT)
-def test_scikit_learn_checks(estimator, check):
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [
+        *checks(BNNClassifier(likelihood="categorical", **QUICK), EXACT_WEIGHTS),
+        *checks(BNNRegressor(likelihood="gaussian", **QUICK), EXACT_WEIGHTS, SELECTOR),
+        *checks(SurvivalOnLabels(**QUICK), EXACT_WEIGHTS, SELECTOR),
+        *checks(BNNClassifierCV([3], [1], cv=2, **QUICK), EXACT_WEIGHTS, SELECTOR, *INHERITED),
+    ],
+)
+def test_scikit_learn_checks(estimator, check, request):
+    if "likelihood" in estimator.get_params() and any(name in request.node.name for name in PILOTED):
+        estimator = clone(estimator).set_params(likelihood="auto")
     check(estimator)
+
+
+def test_a_survival_model_is_cross_validated_and_selects_in_a_pipeline():
+    times = pd.DataFrame({"time": np.exp(-AMOUNT), "event": np.arange(150) % 4 != 3})
+    estimator = BNNSurvival(**QUICK | {"draws": 300, "tune": 100})
+    assert cross_val_score(make_pipeline(StandardScaler(), estimator), X, times, cv=2).min() > 0.8
+    assert list(estimator.set_output(transform="pandas").fit_transform(X, times)) == ["signal"]
 
 
 @pytest.mark.parametrize("estimator", estimators(), ids=name)

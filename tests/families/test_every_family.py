@@ -1,5 +1,7 @@
 """What each registered family must do, beside ``test_density.py`` and the kernel's invariance tests."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
@@ -50,7 +52,9 @@ def test_predictive_draws_and_the_mean_follow_the_density(name):
     for centre in (0.5, 2):
         seen, wanted = ndtr(drawn - centre), mass @ ndtr(grid - centre) / mass.sum(axis=1)
         assert (np.abs(seen.mean(axis=1) - wanted) < LIMIT * seen.std(axis=1) / np.sqrt(20_000) + 1e-3).all()
-    wanted = mass if family.has_classes else mass @ (grid < 1 if family.predicts_chance else grid)[:, None]
+    wanted = (
+        mass if family.has_classes else mass @ (grid < 1 if family.link.gives_probability else grid)[:, None]
+    )
     np.testing.assert_allclose(family.mean(outputs[:, :1], one)[:, 0], wanted, atol=0.02)
 
 
@@ -64,16 +68,13 @@ def predictions(fit, X, row_data):
 @pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
 def test_a_fit_that_is_saved_extended_or_resumed_is_the_unbroken_one(name, clustered, tmp_path):
     X, _, row_data = outcome_table(name, clustered)
-    whole = outcome_fit(name, clustered, draws=70)
-    outcome_fit(name, clustered, draws=60, checkpoint=tmp_path / "run").save(tmp_path / "fit.nc")
-    resumed = outcome_fit(name, clustered, draws=70, checkpoint=tmp_path / "run")
+    X, row_data = X[:10], {key: values[:10] for key, values in row_data.items()}
+    fit_with = partial(outcome_fit, name, clustered, tune=30, n_jobs=1)
+    whole = fit_with(draws=30)
+    fit_with(draws=20, checkpoint=tmp_path / "run").save(tmp_path / "fit.nc")
+    resumed, expected = fit_with(draws=30, checkpoint=tmp_path / "run"), predictions(whole, X, row_data)
     for fit in (bns.load(tmp_path / "fit.nc").extend(10), resumed):
         assert fit.likelihood_ == name
-        np.testing.assert_array_equal(predictions(fit, X, row_data), predictions(whole, X, row_data))
+        np.testing.assert_array_equal(predictions(fit, X, row_data), expected)
         assert set(fit.idata_["posterior"]) == set(whole.idata_["posterior"])
-    pd.testing.assert_frame_equal(bns.loo(resumed).scores, bns.loo(whole).scores)
-
-
-def test_an_unknown_family_is_an_error():
-    with pytest.raises(ValueError, match="no likelihood 'zipf'"):
-        family_named("zipf")
+    pd.testing.assert_frame_equal(*(bns.loo(fit, max_rows=50).scores for fit in (resumed, whole)))

@@ -16,6 +16,7 @@ from bayesnet_select.results.kinds import as_fit
 from tests.fixtures.small import SETTINGS, awkward_table, fit_quickly
 from tests.fixtures.traces import (
     awkward_fit,
+    awkward_report,
     coin,
     hand_written,
     jitter,
@@ -54,9 +55,8 @@ def said(idata):
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-def test_every_estimator_has_a_whole_report(page, name):
-    fit = awkward_fit(name)
-    markup = page(fit)
+def test_every_estimator_has_a_whole_report(name):
+    fit, markup = awkward_fit(name), awkward_report(name)
     text = words(markup)
     assert plots(markup) >= OWN_PLOTS[name] | {"Effect of größe"}
     assert "größe has the largest effect" in text
@@ -75,10 +75,11 @@ def test_a_loaded_fit_gives_the_same_bytes_whatever_the_style(page, tmp_path):
     with plt.style.context(["dark_background", {"font.size": 30}]):
         again = page(bns.load(tmp_path / "fit.nc"))
         assert plt.rcParams["font.size"] == 30
-    assert again == page(fit)
+    assert again == awkward_report("BNNRegressor")
     assert plt.get_fignums() == figures
 
 
+@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("likelihood", ["squared", "poisson"])
 def test_a_hand_written_model_has_a_report(page, likelihood):
     markup = page(hand_written(likelihood))
@@ -88,6 +89,7 @@ def test_a_hand_written_model_has_a_report(page, likelihood):
     assert ("Calibration" in plots(markup)) == (likelihood == "squared")
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_a_trace_without_its_inputs_has_what_it_can(page):
     X = standard_inputs(rows=40).to_numpy()
     with pm.Model():
@@ -153,6 +155,7 @@ def test_the_findings(weights, params, sentence):
     assert sentence in said(planted(weights, **params))
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_long_sets_are_told_by_how_they_differ(page):
     weights = {f"{name} -> output": 1 for name in "abcdef"} | {
         "g -> output": coin(0.8),
@@ -161,6 +164,7 @@ def test_long_sets_are_told_by_how_they_differ(page):
     assert "the first set, without g, with h" in words(page(planted(weights, standard_inputs("abcdefgh"))))
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_an_unresolved_bayes_factor_is_shown_as_a_bound(page):
     markup = page(planted({"a -> output": jitter(1)}))
     assert ">&gt; 1,000<" in markup and ">&lt; 0.006<" in markup

@@ -63,6 +63,7 @@ def test_each_outcome_is_told_in_its_own_terms(name, pattern):
     assert re.search(pattern, told(outcome_fit(name, n_jobs=1))[0]["x0"])
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_the_authors_words_stay_text(tmp_path):
     path = awkward_fit("BNNRegressor").report(
         tmp_path / "report.html",

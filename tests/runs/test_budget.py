@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from bayesnet_select.runs.driver import Run, sample
 
 from bayesnet_select.runs.budget import ManyChains, Size, plan_run
+from bayesnet_select.runs.chains import Chains, sample
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
@@ -16,7 +16,7 @@ def sampler():
 
 def first_run(sampler, budget):
     chains, tune, draws = budget.first
-    run = Run.start(sampler, SPARSITY.start(sampler.problem.layout), chains, tune, seed=0)
+    run = Chains.start(sampler, SPARSITY.start(sampler.problem.layout), chains, tune, seed=0)
     sample(sampler, run, draws)
     return run
 

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
-from bayesnet_select.runs.tau import tau_for
 from scipy.special import softmax
 
 import bayesnet_select as bns
+from bayesnet_select.data.observed import Observed
+from bayesnet_select.families import family_named
+
+
+def tau_for(probabilities, y, weights):
+    return family_named("squared").matched_given(probabilities, Observed(y, weights))["tau"]
 
 
 @pytest.mark.parametrize("classes", [2, 4])

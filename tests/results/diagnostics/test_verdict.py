@@ -1,4 +1,4 @@
-import warnings
+from itertools import count
 
 import numpy as np
 import pymc as pm
@@ -93,7 +93,7 @@ def test_one_chain_is_compared_in_halves():
 @pytest.mark.parametrize("draws", [1, 20])
 def test_fit_warns_of_a_starved_run(draws):
     with pytest.warns(bns.ConvergenceWarning, match="cannot be judged"):
-        fit = bns.BNNClassifier(draws=draws, tune=0, n_jobs=1, progressbar=False).fit(*problems.xor())
+        fit = bns.BNNClassifier(tau=2, draws=draws, tune=0, n_jobs=1, progressbar=False).fit(*problems.xor())
     assert np.isfinite(bns.convergence(fit)).all(axis=None)
 
 
@@ -106,24 +106,32 @@ def test_a_real_run_that_can_hardly_move_is_flagged():
         classifier.fit(*problems.five_input())
 
 
-def test_at_most_1_in_20_good_default_runs_is_flagged():
-    """The problems are ones that any right sampler mixes on, so a flag is a false alarm."""
-    flagged = []
-    for seed in range(10):
+def good_default_runs():
+    """Yield verdicts on problems that any right sampler mixes on, so that a flag is a false alarm."""
+    for seed in count():
         X, y = problems.two_gaussians(seed=seed)
         padded = np.hstack([X, problems.noise(100, 3, seed + 100)[0]])
-        runs = [
+        for estimator, *data in [
             (bns.BNNClassifier, padded, y),
             (bns.BNNClassifier, *problems.noise(100, 5, seed)),
             (bns.BNNClassifier, *problems.xor(150, 4, seed)),
             (bns.BNNRegressor, padded[:, 1:], np.tanh(padded[:, 2]) + 0.3 * X[:, 0]),
-        ]
-        for estimator, *data in runs:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", bns.ConvergenceWarning)
-                verdict = estimator(random_state=seed, n_jobs=1, progressbar=False).fit(*data).diagnose()
-            flagged += [] if verdict.ok else [str(verdict)]
-    assert len(flagged) <= 40 / 20, flagged
+        ]:
+            yield estimator(random_state=seed, n_jobs=1, progressbar=False).fit(*data).diagnose()
+
+
+@pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
+def test_at_most_1_in_20_good_default_runs_is_flagged():
+    """Wald's sequential test of 1 in 20 against 1 in 5. It needs 18 runs if none is flagged.
+
+    A rate of 1 in 20 fails it once in 1,000 times at most, and a rate of 1 in 5 passes once in 20.
+    """
+    likelihood_ratio, flagged, verdicts = 1.0, [], good_default_runs()
+    while likelihood_ratio > 1 / 20:
+        verdict = next(verdicts)
+        likelihood_ratio *= 0.8 / 0.95 if verdict.ok else 0.2 / 0.05
+        flagged += [] if verdict.ok else [str(verdict)]
+        assert likelihood_ratio < 1000, flagged
 
 
 def test_the_figures_are_those_of_arviz():

@@ -1,9 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 import bayesnet_select as bns
-from tests.fixtures.small import SETTINGS, awkward_table, fit_quickly, predictions
+from tests.fixtures.small import SETTINGS, awkward_table, predictions
 from tests.fixtures.traces import awkward_fit, jitter, planted, standard_inputs
 
 
@@ -18,19 +17,6 @@ def test_ratios_and_odds_compare_the_mean_probabilities():
     idata = planted({"a -> output": 1}, y=np.arange(400) % 2)
     assert bns.contrast(idata, "a", 0, 1, "odds")["estimate"].item() == pytest.approx(np.e, rel=1e-5)
     assert bns.contrast(idata, "a", 0, 1, "ratio")["estimate"].item() == pytest.approx(2 / (1 + 1 / np.e))
-
-
-def test_intervals_cover_a_simulated_truth():
-    covered = []
-    for seed in range(30):
-        rng = np.random.default_rng(seed)
-        X = pd.DataFrame(rng.normal(size=(120, 3)), columns=list("abc"))
-        y = X["a"] + 2 * np.tanh(X["b"]) + rng.normal(0, 0.7, 120)
-        fit = fit_quickly("BNNRegressor", X, y, likelihood="gaussian", draws=150, n_jobs=1)
-        for name, truth in ("a", 2), ("b", 4 * np.tanh(1)):
-            _, lower, upper = bns.contrast(fit, name, -1, 1, prob=0.8).iloc[0]
-            covered.append(lower < truth < upper)
-    assert abs(np.mean(covered) - 0.8) < 3 * np.sqrt(0.8 * 0.2 / len(covered))
 
 
 @pytest.mark.parametrize("name", SETTINGS)

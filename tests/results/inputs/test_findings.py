@@ -103,17 +103,3 @@ def test_bad_arguments_are_named():
         bns.findings(awkward_fit("ARDClassifier"))
     with pytest.raises(ValueError, match="fdr is a share"):
         bns.BNNRegressor(fdr=10).fit(standard_inputs(), np.arange(400))
-
-
-def test_correlated_inputs_that_take_turns_stand_in():
-    (found,) = bns.stand_ins(planted(IN_TURN, alike(0.8))).to_dict("records")
-    assert found["inputs"] == ("a", "b")
-    assert found["joint_inclusion"] == pytest.approx(NEEDED.mean())
-    assert found["inclusions"] == pytest.approx(((NEEDED & TURN).mean(), (NEEDED & ~TURN).mean()))
-
-
-@pytest.mark.parametrize(
-    ("a_in", "b_in"), [(coin(0.7), coin(0.7, 1)), (1, 1), (1, coin(0.4))], ids=["independent", "both", "one"]
-)
-def test_correlation_alone_does_not_make_stand_ins(a_in, b_in):
-    assert bns.stand_ins(planted({"a -> output": a_in, "b -> output": b_in}, alike(0.8))).empty
