@@ -1,32 +1,32 @@
-"""The Monte Carlo errors that a run's length and its verdict both go by. Draws are (chain, draw, ...)."""
+"""Monte Carlo errors, which decide both when a run stops and its verdict. Draws are (chain, draw, ...)."""
 
 import numpy as np
 from scipy.stats import t as student
 
-MANY_CHAINS = 8  # from which their spread is a measure of the error
-DRIFT = 0.1  # in an inclusion, between the halves of the chains
-_DRIFT_ALARMS = 0.002  # the chance that a steady quantity seems to drift
+MANY_CHAINS = 8  # From this many chains on, the spread between them measures the error.
+DRIFT = 0.1  # An inclusion is still moving if it changes by more between the halves of the chains.
+_DRIFT_ALARMS = 0.002  # This is the false alarm rate of the test for drift.
 
 
 def batch_errors(draws: np.ndarray, batches: int = 10) -> np.ndarray:
-    """A rough but cheap error of the mean. Chains that disagree count as error too."""
+    """Return the standard error of the mean by batch means, which includes disagreement between chains."""
     means = np.concatenate([part.mean(axis=1) for part in np.array_split(draws, batches, axis=1)])
     return means.std(axis=0, ddof=1) / np.sqrt(len(means))
 
 
 def chain_errors(draws: np.ndarray) -> np.ndarray:
-    """The error of the mean from the spread between chains, which holds however badly each one mixes."""
+    """Return the standard error of the mean from the spread between chains, however badly each mixes."""
     return batch_errors(draws, 1)
 
 
 def passing_share(draws: np.ndarray) -> np.ndarray:
-    """Of the variance between the chains' means, the share that longer chains would average away."""
+    """Return the share of the variance between the chains' means that longer chains would remove."""
     between = draws.mean(axis=1).var(axis=0, ddof=1)
     return np.minimum((_changes(draws) ** 2).mean(axis=0) / 4 / np.maximum(between, 1e-300), 1)
 
 
 def drifts(draws: np.ndarray) -> np.ndarray:
-    """How far all chains have moved together, as after too short a warm-up; 0 where chance explains it."""
+    """Return the mean change from the chains' first halves to their second, or 0 if it is not significant."""
     changes = _changes(draws)
     drift, error = np.abs(changes.mean(axis=0)), changes.std(axis=0, ddof=1) / np.sqrt(len(changes))
     return drift * (drift > error * student.isf(_DRIFT_ALARMS / 2, len(changes) - 1))

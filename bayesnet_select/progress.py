@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 if find_spec("ipywidgets"):
     from tqdm.auto import tqdm
-else:  # with which a notebook would get a warning
+else:  # Without ipywidgets, tqdm.auto gives a warning in a notebook.
     from tqdm import tqdm
 
 Advance = Callable[..., object]

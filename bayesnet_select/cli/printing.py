@@ -12,7 +12,7 @@ import pandas as pd
 from bayesnet_select.data.messages import counted
 from bayesnet_select.data.writing import write_csv
 from bayesnet_select.results.fit import Fit
-from bayesnet_select.results.inputs.bayes_factors import factor_text
+from bayesnet_select.results.inputs.bayes_factors import factor_texts
 from bayesnet_select.results.inputs.effects import MEASURED_INPUTS, effects
 from bayesnet_select.results.inputs.findings import LEVEL
 from bayesnet_select.results.inputs.shapes import directions
@@ -70,8 +70,7 @@ def print_relevance(
         print(json.dumps(records, indent=2, ensure_ascii=False))
     else:
         if "bayes_factor" in table:  # A bound is shown as a sign before the figure, as in the report.
-            factors = map(factor_text, table["bayes_factor"], table.get("bound", [0] * len(table)))
-            table = table.assign(bayes_factor=list(factors)).drop(columns="bound", errors="ignore")
+            table = table.assign(bayes_factor=factor_texts(table)).drop(columns="bound", errors="ignore")
         shown = table.set_index("input").rename_axis(index=None, columns="input").map(_shown)
         with pd.option_context("display.unicode.east_asian_width", True):
             print(shown.to_string())

@@ -1,4 +1,4 @@
-"""The connections a network can have, their order in the trace, and which of them count."""
+"""The connections that a network can have, their order in the trace, and which of them take effect."""
 
 from __future__ import annotations
 
@@ -26,9 +26,9 @@ class Layout:
     """
 
     columns: tuple[str, ...]
-    inputs: tuple[str, ...]  # a group of columns counts as one input
-    column_input: tuple[int, ...]  # the position in ``inputs`` of each column's input
-    forced: tuple[bool, ...]  # by input
+    inputs: tuple[str, ...]  # A group of columns counts as one input.
+    column_input: tuple[int, ...]  # This is the position in ``inputs`` of each column's input.
+    forced: tuple[bool, ...]  # True for each input that is always in.
     units: int
     outputs: int
 
@@ -48,10 +48,8 @@ class Layout:
         members = group_members(columns, groups or None, by_position=True)
         forced = set(forced_groups(columns, members, always_include, by_position=True))
         place = {column: at for at, grouped in enumerate(members.values()) for column in grouped}
-        by_column, by_input = (
-            tuple(map(place.__getitem__, columns)),
-            tuple(name in forced for name in members),
-        )
+        by_column = tuple(map(place.__getitem__, columns))
+        by_input = tuple(name in forced for name in members)
         return cls(tuple(columns), tuple(members), by_column, by_input, int(units), int(outputs))
 
     def to_dict(self) -> dict[str, Any]:
@@ -96,7 +94,7 @@ class Layout:
         return np.unique(self.input_widths[~np.array(self.forced, dtype=bool)]).tolist()
 
     def split(self, flat: Any) -> tuple[Any, Any]:
-        """Views of shape (..., units, fan_in) and (..., outputs, fan_in + units). Takes tensors too."""
+        """Return views (..., units, fan_in) and (..., outputs, fan_in + units) of an array or a tensor."""
         edge = self.units * self.fan_in
         lead = tuple(flat.shape[i] for i in range(flat.ndim - 1))
         return (
@@ -106,17 +104,17 @@ class Layout:
 
     @cached_property
     def targets(self) -> np.ndarray:
-        """By connection: the units count from 0, and then the outputs."""
+        """The node that each connection enters. The units are numbered from 0, and the outputs follow."""
         return np.repeat(np.arange(self.units + self.outputs), np.diff(self.target_starts))
 
     @cached_property
     def sources(self) -> np.ndarray:
-        """By connection: 0 is the bias, then come the columns, and then the units."""
+        """The node that each connection leaves. The bias is 0, then come the columns, and then the units."""
         return np.arange(self.n_connections) - self.target_starts[self.targets]
 
     @cached_property
     def owners(self) -> np.ndarray:
-        """By connection, the input that it leaves, or -1."""
+        """The input that each connection leaves, or -1 if it leaves a bias or a unit."""
         return np.array([-1, *self.column_input, *[-1] * self.units])[self.sources]
 
     @cached_property
@@ -136,12 +134,12 @@ class Layout:
         ]
 
     def live_units(self, indicators: np.ndarray) -> np.ndarray:
-        """(..., units): a unit is live when something enters it and something leaves it."""
+        """Return a mask (..., units) of the live units, which have a connection both in and out."""
         inner, outer = self.split(indicators)
         return inner.any(axis=-1) & outer[..., self.fan_in :].any(axis=-2)
 
     def effective(self, indicators: np.ndarray) -> np.ndarray:
-        """The indicators without the dangling ones of absent units, as booleans."""
+        """Return the indicators as booleans, with the connections of absent units switched off."""
         live = self.live_units(indicators)
         structure = np.array(indicators, dtype=bool, order="C")
         inner, outer = self.split(structure)

@@ -17,7 +17,7 @@ Polynomial = dict[int, int]  # exponent of B -> coefficient
 
 
 def log_masses(layout: Layout, rate: float, min_size: int, without: Sequence[int]) -> list[float]:
-    """The log of the total mass when ``w`` free columns have no connection, for each w in ``without``."""
+    """Return the log total mass when ``w`` free columns have no connection, for each w in ``without``."""
     free = len(layout.columns) - sum(_forced_widths(layout))
     return _log_sums(layout, rate, min_size, [{free - w: 1} for w in without], 0)
 
@@ -25,7 +25,7 @@ def log_masses(layout: Layout, rate: float, min_size: int, without: Sequence[int
 def log_set_masses(
     layout: Layout, rate: float, min_size: int, counts: Sequence[Sequence[int]]
 ) -> list[float]:
-    """The log mass of the structures with one particular set of free inputs, so many of each width."""
+    """Return the log mass of one set of free inputs, for each row of ``counts`` of inputs by width."""
     sums = []
     for row in counts:
         # Inclusion-exclusion over the inputs that have no connection after all.
@@ -39,7 +39,7 @@ def log_set_masses(
 def _log_sums(
     layout: Layout, rate: float, min_size: int, sums: list[Polynomial], required: int
 ) -> list[float]:
-    """Each sum maps a number of free columns that may connect to the coefficient of their total mass."""
+    """Return the logs of signed sums of masses. Each sum maps a number of free columns to a coefficient."""
     forced = _forced_widths(layout)
     required += len(forced) + min_size
     lost_digits = required * (6 + abs(log10(rate))) + layout.units * (1 + layout.outputs)
@@ -67,7 +67,7 @@ def _largest_size(layout: Layout, columns: int) -> int:
 
 
 def _mass_of_powers(largest: int, rate: Decimal, min_size: int) -> list[Decimal]:
-    """For each e, the sum over m >= min_size of C(e, m) rate^m / m!."""
+    """Return, for each e, the sum over m >= min_size of C(e, m) rate^m / m!."""
     laguerre = [Decimal(1), 1 + rate]
     for e in range(1, largest):
         laguerre.append(((2 * e + 1 + rate) * laguerre[e] - e * laguerre[e - 1]) / (e + 1))
@@ -79,7 +79,7 @@ def _mass_of_powers(largest: int, rate: Decimal, min_size: int) -> list[Decimal]
 
 
 def _structures(layout: Layout, free: int, forced: list[int]) -> Polynomial:
-    """Inclusion-exclusion over the number of units that the columns may reach."""
+    """Return the generating polynomial, by inclusion-exclusion over the units that the columns may feed."""
     q, total = layout.outputs, defaultdict[int, int](int)
     for reached in range(layout.units + 1):
         targets = reached + q

@@ -9,7 +9,7 @@ from bayesnet_select.network.set_priors import log_subsets
 
 
 def input_sparsity(layout: Layout, is_in: np.ndarray, density: float, rng: np.random.Generator) -> np.ndarray:
-    """``is_in`` is (draw, input). All draws are made at once, since a report wants thousands."""
+    """Draw a structure for each row of ``is_in``, which is (draw, input) and says which inputs are in."""
     draws, units, first = len(is_in), layout.units, layout.target_starts
     structures = np.zeros((draws, layout.n_connections), dtype=bool)
     live = rng.random((draws, units)).argsort(axis=1) < rng.integers(units + 1, size=(draws, 1))
@@ -22,13 +22,11 @@ def input_sparsity(layout: Layout, is_in: np.ndarray, density: float, rng: np.ra
         -1, layout.outputs
     )
 
-    # Each input that is in has a run of coins: one for each of its columns and each target that is there.
+    # Each input that is in gets one coin toss for each pair of its column and a live unit or output.
     (draw, owner), widths, targets = np.nonzero(is_in), layout.input_widths, present.sum(axis=1)
     counts, chances = widths[owner] * targets[draw], -np.expm1(np.log1p(-density) / widths[owner])
-    heads, ends = (
-        np.flatnonzero(_coins(counts, np.ones(len(draw), dtype=bool), chances, rng)),
-        counts.cumsum(),
-    )
+    heads = np.flatnonzero(_coins(counts, np.ones(len(draw), dtype=bool), chances, rng))
+    ends = counts.cumsum()
     run = np.searchsorted(ends, heads, side="right")
     column, target = np.divmod(heads - (ends - counts)[run], targets[draw[run]])
     column = np.argsort(layout.column_input, kind="stable")[(widths.cumsum() - widths)[owner[run]] + column]
@@ -38,7 +36,7 @@ def input_sparsity(layout: Layout, is_in: np.ndarray, density: float, rng: np.ra
 
 
 def poisson(layout: Layout, rate: float, min_size: int, draws: int, rng: np.random.Generator) -> np.ndarray:
-    """Rejection from structures of mass z^size, whose connections are nearly independent."""
+    """Draw from the truncated-Poisson prior, by rejection from proposals of mass z^size."""
     log_z = _matching_log_z(layout, rate, min_size)
     chance = 1 / (1 + np.exp(-log_z))
     size = np.arange(layout.n_connections + 1)
@@ -61,7 +59,7 @@ def poisson(layout: Layout, rate: float, min_size: int, draws: int, rng: np.rand
 
 
 def _log_mass_by_units(layout: Layout, log_z: float) -> np.ndarray:
-    """The log of the total z^size of the proposals with h units that reach an output, for each h."""
+    """Return, for each h, the log total of z^size over the proposals in which h units feed an output."""
     h, log_b = np.arange(layout.units + 1), np.logaddexp(0, log_z)
     forced = layout.input_widths[np.array(layout.forced, dtype=bool)]
     targets = h + layout.outputs
@@ -72,7 +70,7 @@ def _log_mass_by_units(layout: Layout, log_z: float) -> np.ndarray:
 
 
 def _matching_log_z(layout: Layout, rate: float, min_size: int) -> float:
-    """The z at which proposals have the size that is most often kept. Any z would be exact."""
+    """Return the log z that matches the proposals' size to the prior's. It affects only the speed."""
 
     def excess(log_z: float) -> float:
         above, below = (logsumexp(_log_mass_by_units(layout, log_z + d)) for d in (1e-4, -1e-4))
@@ -103,7 +101,7 @@ def _connect(
 def _coins(
     counts: np.ndarray, required: np.ndarray, chance: np.ndarray | float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Runs of coin tosses, end to end. A required run is conditioned on at least one head."""
+    """Return runs of Bernoulli draws, end to end. A required run is conditioned on at least one success."""
     log_tail = np.log1p(-chance)
     first_head = np.floor(np.log1p(rng.random(len(counts)) * np.expm1(counts * log_tail)) / log_tail)
     first_head = np.repeat(np.where(required, np.minimum(first_head, counts - 1), -1), counts)

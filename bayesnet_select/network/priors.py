@@ -28,11 +28,11 @@ class PriorTables(NamedTuple):
     by_size: np.ndarray
     by_inputs: np.ndarray
     by_units: np.ndarray
-    by_width: np.ndarray  # one row for each distinct number of columns, in rising order
+    by_width: np.ndarray  # There is a row for each distinct number of columns, in rising order.
     by_link: np.ndarray
-    column_density: np.ndarray  # by width: how densely a new unit's columns are worth proposing
+    column_density: np.ndarray  # A proposed unit connects each column with this probability, by width.
     biases_always_on: bool
-    density: float  # likewise for its outputs
+    density: float  # A proposed unit connects each output with this probability.
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class TruncatedPoisson:
         )
 
     def prior_inclusion(self, layout: Layout) -> np.ndarray:
-        """The exact chance of each input being in, before any data."""
+        """Return each input's exact prior probability of inclusion."""
         free = ~np.array(layout.forced, dtype=bool)
         widths, which = np.unique(layout.input_widths[free], return_inverse=True)
         total, *without = self._log_masses(layout, [0, *widths.tolist()])
@@ -83,17 +83,17 @@ class TruncatedPoisson:
         return inclusion
 
     def log_set_masses(self, layout: Layout, counts: np.ndarray) -> np.ndarray:
-        """Up to a constant, of one set of free inputs with these counts of each of ``layout.free_widths``."""
+        """Return the unnormalised log mass of one set of free inputs, given its counts by width."""
         distinct, which = np.unique(counts, axis=0, return_inverse=True)
         masses = counting.log_set_masses(layout, float(self.rate), int(self.min_size), distinct.tolist())
         return np.array(masses)[which.ravel()]
 
     def draw(self, layout: Layout, draws: int, rng: np.random.Generator) -> np.ndarray:
-        """Independent structures from this prior, as booleans of shape (draws, connections)."""
+        """Draw independent structures from this prior, as booleans of shape (draws, connections)."""
         return prior_draws.poisson(layout, self.rate, self.min_size, draws, rng)
 
     def start(self, layout: Layout) -> np.ndarray:
-        """A small structure that this prior allows."""
+        """Return a small structure that this prior allows."""
         structure = _smallest_structure(layout)
         inner, outer = layout.split(structure)
         for unit in range(layout.units):
@@ -117,7 +117,7 @@ class _InputsFirst:
             check_positive(one.name, getattr(self, one.name))
 
     def _log_mass(self, free: int) -> np.ndarray:
-        """One of ``set_priors``."""
+        """Return the log prior mass of one particular set of 0, 1, ... ``free`` inputs."""
         raise NotImplementedError
 
     def tables(self, layout: Layout) -> PriorTables:
@@ -142,11 +142,11 @@ class _InputsFirst:
         )
 
     def log_set_masses(self, layout: Layout, counts: np.ndarray) -> np.ndarray:
-        """Of one set of free inputs with these counts of each of ``layout.free_widths``."""
+        """Return the log mass of one set of free inputs, given its counts by ``layout.free_widths``."""
         return self._log_mass(layout.forced.count(False))[counts.sum(axis=1)]
 
     def draw(self, layout: Layout, draws: int, rng: np.random.Generator) -> np.ndarray:
-        """Independent structures from this prior, as booleans of shape (draws, connections)."""
+        """Draw independent structures from this prior, as booleans of shape (draws, connections)."""
         is_in = np.ones((draws, len(layout.inputs)), dtype=bool)
         free = np.flatnonzero(~np.array(layout.forced, dtype=bool))
         counts = rng.choice(len(free) + 1, (draws, 1), p=set_priors.count_chances(self._log_mass(len(free))))
@@ -158,7 +158,7 @@ class _InputsFirst:
         return {"kind": kind.__name__} | {one.name: float(getattr(self, one.name)) for one in fields(kind)}
 
     def start(self, layout: Layout) -> np.ndarray:
-        """A small structure that this prior allows."""
+        """Return a small structure that this prior allows."""
         return _smallest_structure(layout)
 
 
@@ -177,7 +177,7 @@ class InputSparsity(_InputsFirst):
     density: float = 0.3
 
     def prior_inclusion(self, layout: Layout) -> np.ndarray:
-        """The exact chance of each input being in, before any data."""
+        """Return each input's exact prior probability of inclusion."""
         return np.where(np.array(layout.forced, dtype=bool), 1.0, self.a / (self.a + self.b))
 
     def _log_mass(self, free: int) -> np.ndarray:
@@ -196,7 +196,7 @@ class CappedSparsity(_InputsFirst):
     density: float = 0.3
 
     def prior_inclusion(self, layout: Layout) -> np.ndarray:
-        """The exact chance of each input being in, before any data."""
+        """Return each input's exact prior probability of inclusion."""
         free = layout.forced.count(False)
         mean_count = set_priors.count_chances(self._log_mass(free)) @ np.arange(free + 1)
         return np.where(np.array(layout.forced, dtype=bool), 1.0, mean_count / max(free, 1))
@@ -224,7 +224,7 @@ def prior_from_dict(saved: Mapping[str, Any]) -> StructurePrior:
 
 
 def _smallest_structure(layout: Layout) -> np.ndarray:
-    """The output biases, and one shortcut for each forced input."""
+    """Return the structure with only the output biases, and one shortcut for each forced input."""
     structure = np.zeros(layout.n_connections, dtype=bool)
     _, outer = layout.split(structure)
     outer[:, 0] = True

@@ -15,9 +15,10 @@ def beta_binomial(inputs: int, a: float, b: float) -> np.ndarray:
 
 
 def capped(inputs: int, max_odds: float = MAX_ODDS) -> np.ndarray:
-    """Beta-binomial(1, 1), but the odds of one more input never exceed ``max_odds``.
+    """Return the beta-binomial(1, 1) masses, with the odds of one more input capped at ``max_odds``.
 
-    Uncapped, they near the number of inputs where most are in, and outweigh evidence against an idle one.
+    Without the cap, those odds approach the number of inputs when most are in, and outweigh the evidence
+    against an irrelevant one.
     """
     others = np.arange(inputs)
     log_mass = np.append(0.0, np.log(np.minimum((others + 1) / (inputs - others), max_odds)).cumsum())
@@ -25,11 +26,11 @@ def capped(inputs: int, max_odds: float = MAX_ODDS) -> np.ndarray:
 
 
 def count_chances(log_mass: np.ndarray) -> np.ndarray:
-    """The probability that 0, 1, ... inputs are in."""
+    """Return the probabilities that 0, 1, ... inputs are in."""
     return np.exp(log_mass + log_subsets(len(log_mass) - 1))
 
 
 def log_subsets(total: int) -> np.ndarray:
-    """The log number of ways to choose 0, 1, ... of ``total``."""
+    """Return the log number of ways to choose 0, 1, ... of ``total``."""
     count = np.arange(total + 1)
     return gammaln(total + 1) - gammaln(count + 1) - gammaln(total - count + 1)

@@ -1,4 +1,4 @@
-"""Draws of a network, stored as the connections that count and their weights."""
+"""Draws of a network, stored sparsely as the connections that are on and their weights."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from bayesnet_select.network.connections import Layout
 
 @dataclass(frozen=True, eq=False)
 class SparseDraws:
-    """Both arrays are (..., slot). A draw's connections are in rising order, and a spare slot holds -1."""
+    """Both arrays are (..., slot). Each draw lists its connections in rising order, padded with -1."""
 
     layout: Layout
     connections: np.ndarray
@@ -21,7 +21,7 @@ class SparseDraws:
 
     @classmethod
     def of(cls, layout: Layout, structure: np.ndarray, weights: np.ndarray | float = 0.0) -> SparseDraws:
-        """From (..., connection), without any dangling indicator."""
+        """Compress structures, as (..., connection), in which absent units must have no connection on."""
         structure = structure.astype(bool, copy=False)
         sizes = structure.sum(axis=-1)
         filled = np.arange(sizes.max(initial=1)) < sizes[..., None]
@@ -47,23 +47,23 @@ class SparseDraws:
 
     @cached_property
     def inclusion(self) -> np.ndarray:
-        """(..., input): whether it has a path to an output."""
+        """Whether each input has a path to an output, as (..., input)."""
         return self.any_by(self.layout.owners, len(self.layout.inputs))
 
     @property
     def structure(self) -> np.ndarray:
-        """(..., connection): dense, and so large."""
+        """The indicators as a dense (..., connection) array, which can be large."""
         return self.any_by(np.arange(self.layout.n_connections), self.layout.n_connections)
 
     def any_by(self, kinds: np.ndarray, count: int) -> np.ndarray:
-        """(..., count): whether a connection of each kind is on. A kind outside the count is ignored."""
+        """Return (..., count): whether any connection of each kind is on. Kinds out of range are ignored."""
         kinds = np.append(np.where((kinds >= 0) & (kinds < count), kinds, count), count)
         found = np.zeros((*self.shape, count + 1), dtype=bool)
         np.put_along_axis(found, kinds[self.connections], True, axis=-1)
         return found[..., :-1]
 
     def frequencies(self, chosen: np.ndarray | bool = True) -> np.ndarray:
-        """By input, the mean number that are on of its ``chosen`` connections."""
+        """Return the mean number of each input's ``chosen`` connections that are on."""
         layout = self.layout
         counts = np.bincount(self.connections.ravel() + 1, minlength=layout.n_connections + 1)[1:]
         return np.bincount(layout.owners + 1, counts * chosen, len(layout.inputs) + 1)[1:] / np.prod(
@@ -71,7 +71,7 @@ class SparseDraws:
         )
 
     def written_over(self, dense: np.ndarray) -> np.ndarray:
-        """``dense`` (..., connection), with the live weights put in their places."""
+        """Write the weights into ``dense``, of shape (..., connection), and return it."""
         *draws, _ = filled = np.nonzero(self.connections >= 0)
         dense[(*draws, self.connections[filled])] = self.weights[filled]
         return dense

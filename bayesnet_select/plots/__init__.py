@@ -1,1 +1,1 @@
-"""From numbers to figures."""
+"""Plots of a fit's results."""

@@ -13,7 +13,7 @@ _MOST_MODELS = 500
 
 
 def plot_models(idata: Trace, top: int = 10, *, ax: Axes | None = None) -> Axes:
-    """A column for each of the ``top`` models, best first, with a mark for each input that it has."""
+    """Plot the ``top`` models as columns, best first, with a mark for each input that a model has."""
     fit, top = as_kind(SearchFit, idata), check_count("top", top, 1)
     saved, has_input = fit.search, fit.structures.has_input[:top]
     position = {name: index for index, name in enumerate(saved.names)}
@@ -38,7 +38,7 @@ def plot_models(idata: Trace, top: int = 10, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_visits(idata: Trace, *, ax: Axes | None = None) -> Axes:
-    """Each visited model's share of the steps against its renormalised probability. They should agree."""
+    """Plot each model's visit frequency against its renormalised probability. The two should agree."""
     record = as_kind(SearchFit, idata).search.record
     if not record.paths.size:
         raise ValueError("An exhaustive search has no walkers, and so no visits. Use plot_models.")

@@ -1,4 +1,4 @@
-"""Whether the predictions can be taken at their word."""
+"""Calibration and residual plots."""
 
 from collections.abc import Callable
 
@@ -15,11 +15,11 @@ from bayesnet_select.results.prediction.predictor import Predictor
 
 _MOST_ROWS = 2000
 _MOST_POINTS = 600
-_Z = 1.645  # of a 90% interval
+_Z = 1.645  # This is the normal quantile for a 90% interval.
 
 
 def plot_calibration(idata: Trace, *, network: str | None = None, ax: Axes | None = None) -> Axes:
-    """What happened against what was predicted, for training rows that are each left out in turn.
+    """Plot observed outcomes against leave-one-out predictions for the training rows.
 
     Classes are binned by predicted probability, with 90% intervals; of many, the likeliest class counts.
     Survival is binned by the risk at the horizon, against Kaplan and Meier's estimate in each bin.
@@ -44,7 +44,7 @@ def draw_calibration(predictor: Predictor, predicted: pd.DataFrame, how: str, ax
 
 
 def plot_residuals(idata: Trace, *, network: str | None = None, ax: Axes | None = None) -> Axes:
-    """For a number: each left-out row's error against its prediction, marked if outside its 90% interval."""
+    """Plot leave-one-out residuals against predictions, and mark the rows outside their 90% interval."""
     fit = as_fit(idata, network)
     return draw_residuals(fit.predictor, loo(fit, _MOST_ROWS), ax)
 
@@ -68,11 +68,9 @@ def draw_residuals(predictor: Predictor, found: Loo, ax: Axes | None) -> Axes:
 
 def _reliability(ax: Axes, predictor: Predictor, predicted: pd.DataFrame) -> str:
     assert predictor.y is not None
-    values, y, weights = (
-        predicted.to_numpy(),
-        predictor.y[predicted.index],
-        predictor.row_weights[predicted.index],
-    )
+    values = predicted.to_numpy()
+    y = predictor.y[predicted.index]
+    weights = predictor.row_weights[predicted.index]
     binary = values.shape[1] == 2
     said, came_true = (values[:, 1], y == 1) if binary else (values.max(axis=1), values.argmax(axis=1) == y)
     bins = int(np.clip(len(y) // 60, 4, 10))
@@ -92,7 +90,7 @@ def _at_horizon(ax: Axes, predictor: Predictor, predicted: pd.DataFrame) -> str:
         curve = KaplanMeier.of(predictor.y[rows], weights)
         step = curve.step_at(predictor.family.horizon)
         free, variance = curve.survival[step], curve.variance[step]
-        # As many rows, followed to the horizon, would give the same error.
+        # Find the number of uncensored rows that would give the same standard error.
         count = (1 - free) / (free * variance) if 0 < free < 1 else weights.sum()
         bins.append((np.average(risks[rows], weights=weights), 1 - free, count))
     mean, share, count = np.array(bins).T

@@ -16,11 +16,11 @@ from bayesnet_select.results.kinds import NetworkFit, as_kind
 from bayesnet_select.results.prediction.predictor import prediction_names
 
 TOP = 15
-_FAINTEST = 0.15  # of the diagram's edges
+_FAINTEST = 0.15  # The diagram omits connections that are less probable than this.
 
 
 class _Shown(NamedTuple):
-    found: Connections  # of the inputs that are shown
+    found: Connections  # This covers only the inputs that are shown.
     inputs: list[str]
     outputs: list[str]
     total: int
@@ -29,7 +29,7 @@ class _Shown(NamedTuple):
 def plot_connections(
     idata: Trace, top: int = TOP, *, network: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The probability of each connection of the ``top`` inputs: Liang's figure 6.
+    """Plot the probability of each connection of the ``top`` inputs, as in Liang's figure 6.
 
     Units swap places between draws, so each draw's are first matched to the others' by their weights.
     """
@@ -59,7 +59,7 @@ def plot_connections(
 
 
 def plot_network(idata: Trace, top: int = TOP, *, network: str | None = None, ax: Axes | None = None) -> Axes:
-    """A diagram whose edges are as heavy as they are probable. Units are aligned across draws."""
+    """Draw the network, with thicker edges for more probable connections. Units are aligned across draws."""
     found, inputs, outputs, total = _shown(as_kind(NetworkFit, idata, network), top)
     ax = style.axes(ax, style.height_for(max(len(inputs), 10)))
     units = np.flatnonzero(found.live > _FAINTEST)
@@ -112,11 +112,11 @@ def _edges(
     dash: str,
     bow: float = 0.0,
 ) -> None:
-    """``bow`` bends them, so that a level shortcut does not seem to pass through a unit."""
+    """Draw edges. ``bow`` bends them, so that a horizontal shortcut does not seem to cross a unit."""
     pairs, along = np.argwhere(chances > _FAINTEST), np.linspace(0, 1, 13 if bow else 2)[:, None]
     bend = 4 * along * (1 - along) * [0, bow]
     shown = chances[chances > _FAINTEST]
-    heaviest = np.clip(60 / max(shown.sum(), 1), 0.9, 2.6)  # many thick edges would be one blot
+    heaviest = np.clip(60 / max(shown.sum(), 1), 0.9, 2.6)  # Thin the edges when there are many.
     lines = LineCollection(
         [starts[start] + along * (ends[end] - starts[start]) + bend for start, end in pairs],
         linewidths=0.3 + heaviest * shown**2,

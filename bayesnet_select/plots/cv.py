@@ -14,11 +14,11 @@ _LABELS = {
     "test_errors": "test errors in a fold",
     "test_log_loss": "test log loss",
 }
-_SPREAD = 0.03  # in log tau: the lines stand a little apart, so that their error bars do not overlap
+_SPREAD = 0.03  # Lines are offset by this much in log tau, so that their error bars do not overlap.
 
 
 def plot_cv(idata: Trace, measure: str = "test_errors", *, ax: Axes | None = None) -> Axes:
-    """A ``BNNClassifierCV``'s mean over folds against tau, with a line for each rate and the choice ringed.
+    """Plot a ``BNNClassifierCV``'s mean over folds against tau, for each rate, and circle the best.
 
     ``measure`` is ``"test_errors"``, ``"train_errors"``, ``"test_log_loss"`` or ``"test_score"``. A bar is
     one standard error either way.

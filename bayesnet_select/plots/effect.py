@@ -26,7 +26,7 @@ def plot_effect(
     network: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """``effect_curve`` with its credible band, in the input's own units. Marks show the training values.
+    """Plot ``effect_curve`` with its credible band, in the input's units, over a rug of training values.
 
     ``output`` names a class or a target. Of many, the default is the four that move most.
     """
@@ -44,10 +44,8 @@ def draw_effect(
     dependence: PartialDependence, curve: pd.DataFrame, output: Any = None, ax: Axes | None = None
 ) -> Axes:
     predictor, coding = dependence.predictor, dependence.coding
-    chosen, curves = (
-        [predictor.output_index(output)],
-        [part for _, part in curve.groupby("output", sort=False)],
-    )
+    chosen = [predictor.output_index(output)]
+    curves = [part for _, part in curve.groupby("output", sort=False)]
     several = output is None and predictor.has_several_outputs
     if several:
         chosen = sorted(np.argsort([-np.ptp(part["mean"]) for part in curves], kind="stable")[:_MOST_CLASSES])

@@ -9,7 +9,7 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.monte_carlo import MANY_CHAINS
 from bayesnet_select.plots import style
 from bayesnet_select.results.fit import Fit, SelectingFit
-from bayesnet_select.results.inputs.bayes_factors import factor_text
+from bayesnet_select.results.inputs.bayes_factors import factor_texts
 from bayesnet_select.results.kinds import ArdFit, NetworkFit, as_kind
 
 TOP = 20
@@ -18,7 +18,7 @@ TOP = 20
 def plot_inclusion(
     idata: Trace, top: int = TOP, *, network: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The inclusion of the ``top`` inputs, give or take two Monte Carlo errors, with the prior's marked.
+    """Plot the inclusion of the ``top`` inputs, plus or minus two Monte Carlo errors, and mark the prior.
 
     Their Bayes factors stand on the right.
     """
@@ -33,7 +33,7 @@ def plot_inclusion(
     (prior,) = ax.plot(table["prior_inclusion"], rows, "D", color=style.ORANGE, mec="white", ms=5.5)
     ax.set(xlim=(0, 1.02), xlabel="inclusion probability")
     beside = ax.secondary_yaxis("right")
-    beside.set_yticks(rows, list(map(factor_text, table["bayes_factor"], table.get("bound", 0 * rows))))
+    beside.set_yticks(rows, factor_texts(table))
     beside.tick_params(length=0, labelsize="small")
     beside.spines["right"].set_visible(False)
     beside.set_ylabel("Bayes factor")
@@ -46,7 +46,7 @@ def plot_inclusion(
 def plot_frequency(
     idata: Trace, top: int = TOP, *, network: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The mean number of connections of each input, pooled over the units: Liang's figure 7."""
+    """Plot each input's mean number of connections, pooled over the units, as in Liang's figure 7."""
     fit = as_kind(NetworkFit, idata, network)
     layout = fit.draws.layout
     ax, table, rows = _rows(fit, top, ax)
@@ -63,7 +63,7 @@ def plot_frequency(
 
 
 def plot_chains(idata: Trace, top: int = TOP, *, network: str | None = None, ax: Axes | None = None) -> Axes:
-    """The inclusion that each chain found. Their spread is what another run could change."""
+    """Plot the inclusion probabilities of each chain. Their spread shows how much a rerun could differ."""
     fit = as_kind(NetworkFit, idata, network)
     chains, (ax, table, rows) = fit.draws.live.shape[0], _rows(fit, top, ax)
     by_chain = pd.DataFrame(fit.draws.live.inclusion.mean(axis=1).T, fit.structures.names)
@@ -85,7 +85,7 @@ def plot_chains(idata: Trace, top: int = TOP, *, network: str | None = None, ax:
 
 
 def plot_scales(idata: Trace, top: int = TOP, *, ax: Axes | None = None) -> Axes:
-    """The relevance scales of an ARD network, with 90% intervals."""
+    """Plot the relevance scales of an ARD network, with 90% intervals."""
     fit = as_kind(ArdFit, idata)
     ax, table, rows = _rows(fit, top, ax)
     lines = ax.hlines(rows, table["scale_lower"], table["scale_upper"], color=style.PALE, lw=4)

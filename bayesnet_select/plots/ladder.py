@@ -12,7 +12,7 @@ from bayesnet_select.results.kinds import as_fit
 
 
 def plot_ladder(idata: Trace, *, ax: Axes | None = None) -> Axes:
-    """Each rung's inverse temperature, and between rungs the rate of swaps. A low bar is a bottleneck."""
+    """Plot each rung's inverse temperature, and the swap rates between rungs. A low bar is a bottleneck."""
     table = ladder_table(as_fit(idata).idata)
     ax = style.axes(ax)
     bars = ax.bar(table.index[:-1] + 0.5, table["swap_rate"].iloc[:-1].fillna(0), 0.7, color=style.PALE)
@@ -24,7 +24,7 @@ def plot_ladder(idata: Trace, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_replicas(idata: Trace, chain: int = 0, draws: int = 150, *, ax: Axes | None = None) -> Axes:
-    """The rung of each replica over the last ``draws`` of a chain, with two of them picked out."""
+    """Plot the rung of each replica over the last ``draws`` of a chain, with two of them highlighted."""
     replicas = by_rung(as_fit(idata).idata, "replica")
     if check_count("chain", chain, 0) >= len(replicas):
         raise ValueError(f"chain is {chain}, but the chains count from 0 to {len(replicas) - 1}.")

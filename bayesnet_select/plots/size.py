@@ -1,4 +1,4 @@
-"""How large a network the data ask for: the posterior over the prior."""
+"""The posterior and prior distributions of the network's size."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +13,7 @@ _MOST_BARS = 40
 
 
 def plot_size(idata: Trace, *, network: str | None = None, ax: Axes | None = None) -> Axes:
-    """The number of connections. The axis stops short of a prior that reaches far past the posterior."""
+    """Plot the distribution of the number of connections. A prior far beyond the posterior is cut off."""
     fit = as_kind(NetworkFit, idata, network)
     prior, posterior = fit.prior_structures.size, fit.structures.size
     assert prior is not None and posterior is not None
@@ -26,7 +26,7 @@ def plot_size(idata: Trace, *, network: str | None = None, ax: Axes | None = Non
 
 
 def plot_units(idata: Trace, *, network: str | None = None, ax: Axes | None = None) -> Axes:
-    """The number of live units. A BARS search shows its posterior alone, in which 0 is the linear model."""
+    """Plot the distribution of the number of live units. BARS shows no prior, and its 0 is a linear model."""
     fit = as_kind(SelectingFit, idata, network)
     posterior, prior = fit.structures.units_posterior, fit.prior_structures
     edges, before = np.arange(len(posterior) + 1) - 0.5, prior.units_posterior if prior else None

@@ -13,7 +13,7 @@ from bayesnet_select.results.kinds import as_fit
 def plot_smallest_set(
     idata: Trace, top: int = 30, *, network: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """``smallest_set``: each input's gap to the full fit, give or take one standard error."""
+    """Plot each input's gap to the full fit, from ``smallest_set``, plus or minus one standard error."""
     return draw_smallest_set(smallest_set(as_fit(idata, network), top), ax)
 
 

@@ -19,13 +19,13 @@ BLUE, ORANGE, PALE, GREY = "#0072B2", "#D55E00", "#9CC7E4", "#6B7280"
 COLOURS = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E6B800", "#56B4E9", "#332288", "#882255", "#999933", "#222")
 MARKERS = "o^sDvP<X>*"
 DASHES = ("-", "--", "-.", ":")
-WIDTH, HEIGHT = 6.4, 4.2  # inches
+WIDTH, HEIGHT = 6.4, 4.2  # These are inches.
 
 
 def axes(ax: Axes | None, height: float = HEIGHT) -> Axes:
-    """The caller's axes, or those of a new pyplot figure."""
+    """Return the caller's axes, or those of a new pyplot figure."""
     if ax is None:
-        import matplotlib.pyplot as plt  # which picks a backend, so the report does without it
+        import matplotlib.pyplot as plt  # Importing pyplot picks a backend, which a report must avoid.
 
         _, ax = plt.subplots(figsize=(WIDTH, height), layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
@@ -33,18 +33,18 @@ def axes(ax: Axes | None, height: float = HEIGHT) -> Axes:
 
 
 def height_for(rows: int) -> float:
-    """Of a figure with a line for each of some names."""
+    """Return the height of a figure that lists ``rows`` names."""
     return 1.3 + 0.24 * max(rows, 3)
 
 
 def short(name: Any, limit: int = 26) -> str:
-    """A name on one line. The middle goes, since long names often differ only at one end."""
+    """Shorten a name to one line by cutting its middle, since long names often differ only at one end."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
     return text if len(text) <= limit else f"{text[: limit - 1 - limit // 3]}…{text[-(limit // 3) :]}"
 
 
 def short_names(names: Sequence[Any], limit: int = 26) -> list[str]:
-    """``short`` for each. Names that would then look the same show instead where they begin to differ."""
+    """Shorten each name. Names that would then look the same show instead where they begin to differ."""
     texts, alike = [short(name, limit) for name in names], defaultdict(list)
     for place, text in enumerate(texts):
         alike[text].append(place)
@@ -63,7 +63,7 @@ def name_ticks(axis: Axis, names: Sequence[Any], limit: int = 26, **text: Any) -
 
 
 def name_rows(ax: Axes, names: Sequence[Any], total: int) -> None:
-    """A line for each name, from the top; and a word on those left off."""
+    """Label the rows from the top down, and say how many of the ``total`` are not shown."""
     name_ticks(ax.yaxis, names)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
@@ -103,11 +103,11 @@ def legend(
     columns: int = 3,
     marker_scale: float = 1.0,
 ) -> None:
-    """Above the axes, where it hides nothing."""
+    """Put a legend above the axes, where it hides nothing."""
     labels = list(labels)
     box = ax.legend(
         list(handles),
-        ["-"] * len(labels),  # a label that starts with an underscore would be dropped
+        ["-"] * len(labels),  # Matplotlib would drop a label that starts with an underscore.
         loc="lower right",
         bbox_to_anchor=(1, 1),
         ncols=columns,

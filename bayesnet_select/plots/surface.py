@@ -28,7 +28,7 @@ def plot_surface(
     network: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The mean prediction over two inputs, by default the most relevant, averaged over the others.
+    """Plot the mean prediction over two inputs, by default the most relevant, averaged over the others.
 
     ``output`` names a class or a target. Of many, the default is the one that moves most.
     """
@@ -59,7 +59,7 @@ def plot_regions(
     network: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The most probable class over two inputs, under the training rows: Liang's figure 5.
+    """Plot the most probable class over two inputs, with the training rows, as in Liang's figure 5.
 
     The default inputs are the most relevant. Probabilities are averaged over any others.
     """
@@ -83,9 +83,11 @@ def plot_regions(
             ax.contour(across, up, lead, levels=[0], colors="#333333", linewidths=1)
             if len(predictor.outputs) > 2:
                 _name_region(ax, across, up, lead > 0, name)
-        own = np.zeros(len(rows), dtype=bool) if predictor.y is None else predictor.y[rows] == code
+        in_class = np.zeros(len(rows), dtype=bool) if predictor.y is None else predictor.y[rows] == code
         marker = style.MARKERS[code % 10]
-        marks.append(ax.scatter(points[0][own], points[1][own], 14, colour, marker=marker, lw=0, alpha=0.8))
+        marks.append(
+            ax.scatter(points[0][in_class], points[1][in_class], 14, colour, marker=marker, lw=0, alpha=0.8)
+        )
     style.legend(
         ax, marks[:20], names[:20], columns=max(2, 60 // (6 + max(map(len, names)))), marker_scale=1.6
     )
@@ -93,7 +95,7 @@ def plot_regions(
 
 
 def drawable_inputs(fit: Fit) -> list[str]:
-    """The inputs that can be an axis, most relevant first."""
+    """Return the inputs that can be an axis, most relevant first."""
     predictor, rank = fit.predictor, {name: place for place, name in enumerate(fit.table.index)}
     by_column = {column: rank[name] for name, columns in predictor.groups.items() for column in columns}
     names = [name for name in predictor.codings if predictor.can_vary(name)]
@@ -123,7 +125,7 @@ def _laid_out(ax: Axes, x: str, y: str, surface: Surface) -> Surface:
 
 
 def _placed(observed: np.ndarray, grid: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Where rows lie on an axis; NaN if off it. Rows of one level or score are spread, so that all show."""
+    """Return the rows' coordinates on an axis, or NaN if off it. Tied rows are jittered, so that all show."""
     if grid.dtype == object:
         codes = pd.Index(grid).get_indexer(observed)
         return np.where(codes < 0, np.nan, codes + rng.uniform(-0.35, 0.35, len(codes)))
@@ -134,7 +136,7 @@ def _placed(observed: np.ndarray, grid: np.ndarray, rng: np.random.Generator) ->
     spread = values + np.diff(distinct).min() * rng.uniform(-0.25, 0.25, len(values))
     return distinct[-1] - np.abs(
         distinct[-1] - distinct[0] - np.abs(spread - distinct[0])
-    )  # folded at the ends
+    )  # The jitter is reflected at the ends.
 
 
 def _name_region(ax: Axes, across: np.ndarray, up: np.ndarray, wins: np.ndarray, name: str) -> None:

@@ -19,7 +19,7 @@ _ROWS, _TIMES = 400, 30
 def plot_survival(
     idata: Trace, input: str, prob: float = 0.9, *, network: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The mean survival curve when all rows are given one value of ``input``, with its credible band.
+    """Plot the mean survival curve when all rows are given one value of ``input``, with its credible band.
 
     The values are a number's quartiles, or a category's four commonest levels.
     """

@@ -1,4 +1,4 @@
-"""The numbers that a fit's report draws on, each worked out once. One that does not suit the fit is empty."""
+"""The results that a report shows, each computed once. A result that does not apply to the fit is empty."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,9 +21,10 @@ from bayesnet_select.results.prediction.loo import Loo, loo, loo_obstacle
 from bayesnet_select.results.prediction.outliers import outlying_rows
 from bayesnet_select.results.prediction.predictor import Predictor
 
-_DRAWS = 300  # behind a finding's figures
-_LEAST_INCLUSION, _MOST_KEPT = 0.1, 25  # of the inputs among which the smallest set is sought
-_LEAST_STRENGTH = 0.15  # of an interaction worth a sentence
+_DRAWS = 300  # The description of an effect uses this many draws.
+# The smallest set is sought among at most this many inputs, which must have this inclusion.
+_LEAST_INCLUSION, _MOST_KEPT = 0.1, 25
+_LEAST_STRENGTH = 0.15  # A weaker interaction gets no sentence.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ class Analysis:
 
     @cached_property
     def hazard_ratios(self) -> pd.DataFrame:
-        """Of the notable inputs."""
+        """The hazard ratios of the notable inputs, for a survival fit."""
         if not self.is_survival:
             return pd.DataFrame()
         return hazard_ratios(self.fit, self.notable[:MEASURED_INPUTS])
@@ -113,7 +114,7 @@ class Analysis:
 
     @cached_property
     def smallest_set(self) -> pd.DataFrame:
-        """Empty unless there is something to choose between."""
+        """The table of ``smallest_set``, which is empty unless there are inputs to choose between."""
         if not self.fit.has_rows or self.fit.predictor.y is None or len(self.notable) < 2:
             return pd.DataFrame()
         likely = (self.fit.table["inclusion"] > _LEAST_INCLUSION).sum() if self.selects else len(self.notable)

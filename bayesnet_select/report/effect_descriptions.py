@@ -1,4 +1,4 @@
-"""One finding as its reader needs it: how sure, which way, how far, and in what shape."""
+"""Describe an input's effect in sentences: its probability, direction, size and shape."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,18 +18,19 @@ from bayesnet_select.results.inputs.partial_dependence import PartialDependence
 from bayesnet_select.results.inputs.shapes import SURE, shape_of
 
 MOST_DESCRIBED = 12
-_MOST_MEMBERS = 3  # of a group
+_MOST_MEMBERS = 3  # At most this many members of a group are described.
 _MOST_LEVELS, _POINTS = 12, 30
 _FEW_ROWS = 10
 _LANDMARKS = (0.1, 0.25, 0.5, 0.75, 0.9)
-_HIDDEN = 3  # times what the quartiles show: a valley, or an effect in one tail
+# The extremes replace the quartiles if they differ this many times as much, as for a U-shaped effect.
+_HIDDEN = 3
 
 
 @dataclass(frozen=True, eq=False)
 class EffectDescription:
     analysis: Analysis
-    inputs: tuple[str, ...]  # rows of the relevance table, the leading one first
-    member: str  # the input of that row which is set
+    inputs: tuple[str, ...]  # These are rows of the relevance table, the most probable first.
+    member: str  # This input of the first row is the one that is varied.
     probability: float | None
 
     @cached_property
@@ -75,7 +76,7 @@ class EffectDescription:
         return [*told, *self._shape(index), *self._absence(size), *self._rarity(values)]
 
     def _comparison(self) -> tuple[np.ndarray, np.ndarray, int]:
-        """Two values, the means at them as (draw, 2, output), and the output that is told."""
+        """Return the two values to compare, their means as (draw, 2, output), and the output's index."""
         dependence, predictor = self.dependence, self.dependence.predictor
         values = usual_values(dependence)[:_MOST_LEVELS]
         if dependence.is_continuous:
@@ -84,15 +85,13 @@ class EffectDescription:
             values = dependence.values[np.isin(dependence.values, values)]
         means = dependence.means(values)
         centres, pair = means.mean(axis=0), [0, 1]
-        index = (
-            int(np.ptp(centres, axis=0).argmax())
-            if predictor.has_several_outputs
-            else predictor.output_index(None)
-        )
+        index = predictor.output_index(None)
+        if predictor.has_several_outputs:
+            index = int(np.ptp(centres, axis=0).argmax())
         centres = centres[:, index]
         if dependence.is_continuous and np.ptp(centres) > _HIDDEN * abs(centres[1] - centres[0]):
             pair = sorted([int(centres.argmin()), int(centres.argmax())], key=values.__getitem__)
-        elif not dependence.is_continuous:  # the level that differs most surely
+        elif not dependence.is_continuous:  # Choose the level that differs most surely from the reference.
             steps = (means[:, 1:, index] - means[:, :1, index]) / dependence.predictor.unit
             pair = [0, 1 + int((np.abs(steps.mean(axis=0)) - 2 * steps.std(axis=0)).argmax())]
         return values[pair], means[:, pair], index
@@ -100,7 +99,7 @@ class EffectDescription:
     def _change(self, values: Any, means: np.ndarray, index: int) -> Markup:
         predictor, output = self.dependence.predictor, self.dependence.predictor.outputs[index]
         family, change = predictor.family, compared(means, "difference").iloc[index]
-        # Draws without the input put an end at 0, and the finding's probability already says how many.
+        # Draws without the input put an end of the interval at 0, which the finding's probability covers.
         near, far = sorted([change["lower"], change["upper"]], key=abs)
         is_open = np.sign(near) * np.sign(far) <= 0 and (
             self.probability is None or self.probability < LEVEL or abs(near) >= abs(far) / 10
@@ -133,7 +132,7 @@ class EffectDescription:
 
     def _shape(self, index: int) -> Iterator[Markup]:
         shape, family = shape_of(self.dependence, index), self.dependence.predictor.family
-        # Straight in the log odds or the logarithm, a line still bends in the picture.
+        # Name the scale, since an effect that is linear in the log odds still bends in the plot.
         scale = family.link.scale_words
         if self.dependence.is_continuous and shape.curved >= SURE:
             yield Markup("The effect is curved{}.").format(scale)
@@ -147,7 +146,7 @@ class EffectDescription:
             yield Markup("Its size depends on {}.").format(names(others, 3) or "other inputs")
 
     def _absence(self, size: float) -> Iterator[Markup]:
-        """``size`` is that of the value's own effect."""
+        """Yield sentences on the effect of a missing value. ``size`` is the effect of the observed values."""
         dependence, predictor = self.dependence, self.dependence.predictor
         if not dependence.coding.missing:
             return
@@ -159,11 +158,9 @@ class EffectDescription:
         values = np.append(typical, np.array([None]).astype(typical.dtype))
         means = dependence.means(values)
         change = compared(means, "difference")
-        index = (
-            int(change["estimate"].abs().argmax())
-            if predictor.has_several_outputs
-            else predictor.output_index(None)
-        )
+        index = predictor.output_index(None)
+        if predictor.has_several_outputs:
+            index = int(change["estimate"].abs().argmax())
         estimate, lower, upper = change.iloc[index]
         if lower * upper <= 0:
             yield Markup("Its being missing has no clear effect.")
@@ -183,7 +180,7 @@ class EffectDescription:
 
 
 def describe_effects(analysis: Analysis) -> tuple[list[EffectDescription], list[EffectDescription]]:
-    """Those of the findings, largest effect first; and those of the inputs that are adjusted for."""
+    """Return the descriptions of the findings, largest effect first, and those of the forced inputs."""
     fit = analysis.fit
     if not fit.has_rows:
         return [], []
@@ -203,17 +200,13 @@ def describe_effects(analysis: Analysis) -> tuple[list[EffectDescription], list[
         rows = list(found)
         rows += [row for row in analysis.notable if row not in analysis.in_findings and row not in fit.forced]
         rows = rows[:MOST_DESCRIBED] + fit.forced[:MOST_DESCRIBED]
-        every = [
-            description
-            for row in rows
-            for description in told(row, fit.predictor.members(row)[:_MOST_MEMBERS])
-        ]
-    forced = [description for description in every if description.inputs[0] in fit.forced]
-    return [description for description in every if description not in forced], forced
+        every = [one for row in rows for one in told(row, fit.predictor.members(row)[:_MOST_MEMBERS])]
+    forced = [one for one in every if one.inputs[0] in fit.forced]
+    return [one for one in every if one not in forced], forced
 
 
 def _value(value: Any) -> Markup:
-    """What could be a year keeps every digit."""
+    """Format an input's value. A number that could be a year keeps every digit."""
     if isinstance(value, np.datetime64):
         return Markup("{}").format(value.astype("datetime64[D]"))
     if isinstance(value, str):
@@ -230,7 +223,7 @@ def _verb(change: pd.Series) -> str:
 
 
 def _by(change: pd.Series, unit: str) -> str:
-    """The interval is of the rise, or of the fall."""
+    """Phrase a change as "rises by" or "falls by", with the interval signed to match the verb."""
     estimate, *ends = change * (1 if change["estimate"] >= 0 else -1)
     lower, upper = sorted(ends)
     show = "{:.0f}".format if unit == " points" and estimate >= 3 else lambda value: number(value, 2)

@@ -1,4 +1,4 @@
-"""Which plots suit a fit, and what a reader should know about each."""
+"""The plots that suit a fit, each with its caption."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -32,7 +32,7 @@ from bayesnet_select.results.kinds import ArdFit, NetworkFit, SearchFit
 
 MOST_CURVES = 6
 _NETWORK_INPUTS = 12
-_CARD = 2.7, 3.8  # height and width: three stand side by side
+_CARD = 2.7, 3.8  # Three plots of this height and width fit side by side.
 
 
 def relevance_pictures(fit: Fit) -> Iterator[Picture]:
@@ -53,7 +53,7 @@ def relevance_pictures(fit: Fit) -> Iterator[Picture]:
 def with_curves(
     told: list[EffectDescription], everyone: list[EffectDescription]
 ) -> list[tuple[EffectDescription, Picture | None]]:
-    """The curves share one scale, so that a larger effect looks larger."""
+    """Pair each description with its plot. All plots share one scale, so a larger effect looks larger."""
     shown = [curve for description in everyone if (curve := description.curve) is not None]
     if not shown:
         return [(description, None) for description in told]

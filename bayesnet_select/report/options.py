@@ -1,4 +1,4 @@
-"""What the report's author chose: its title and notes, the words for names, and the curves to draw."""
+"""The user's options for a report: its title and notes, labels for names, and the curves to draw."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -43,11 +43,11 @@ class ReportOptions:
         return self.labels.get(key, key)
 
     def unit(self, key: str) -> str:
-        """From a label that ends in one, as "bilirubin (mg/dl)" does."""
+        """Return the unit at the end of a label such as "bilirubin (mg/dl)", or an empty string."""
         found = re.search(r"\(([^()]+)\)$", self.labels.get(key, ""))
         return f" {found[1]}" if found else ""
 
     def applied_to(self, page: str) -> str:
-        """Every name in a sentence or a table is marked up alike, so one pass relabels them all."""
+        """Replace names by their labels throughout a page, in which every name is inside a ``bdi`` tag."""
         marked = {str(name(key)): str(name(words)) for key, words in self.labels.items()}
         return re.sub("(?s)<bdi>.*?</bdi>", lambda found: marked.get(found[0], found[0]), page)

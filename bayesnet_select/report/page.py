@@ -44,7 +44,7 @@ def report(
     """
     fit = as_fit(idata, network)
     analysis = Analysis(fit, ReportOptions.checked(fit, title, labels, notes, inputs))
-    with atomic_path(path) as temporary:  # which refuses a bad path before the work
+    with atomic_path(path) as temporary:  # A bad path is refused before the work starts.
         page = analysis.options.applied_to(_page(analysis))
         temporary.write_text(page, encoding="utf-8", errors="backslashreplace", newline="\n")
     return Path(path)
@@ -84,7 +84,7 @@ def _page(analysis: Analysis) -> str:
 
 
 def summary_html(idata: Trace) -> str:
-    """The findings, top inputs and verdict, with no style or script, so that the notebook's theme applies."""
+    """Return the findings, top inputs and verdict as unstyled HTML, so that a notebook's theme applies."""
     fit = as_fit(idata)
     return _TEMPLATES.get_template("summary.html").render(
         overview=overview(fit),

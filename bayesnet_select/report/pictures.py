@@ -9,7 +9,7 @@ from typing import NamedTuple
 from matplotlib import style
 from matplotlib.figure import Figure
 
-WIDTH, HEIGHT = 4.8, 3.3  # inches: narrow enough to read on a phone
+WIDTH, HEIGHT = 4.8, 3.3  # These are inches, narrow enough to read on a phone.
 
 # Text stays text, so the browser's fonts draw the scripts that Matplotlib's lack.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.sans-serif": ["DejaVu Sans", "Arial"]}
@@ -18,13 +18,13 @@ _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.sans-serif": [
 class Picture(NamedTuple):
     title: str
     caption: str
-    source: str  # a data URL
+    source: str  # This is a data URL.
 
 
 def picture(
     title: str, caption: str, plot: Callable[..., object], height: float = HEIGHT, width: float = WIDTH
 ) -> Picture:
-    """``plot(ax=...)`` as SVG, the same bytes each time. It touches neither pyplot nor the user's style."""
+    """Render ``plot(ax=...)`` as reproducible SVG, without touching pyplot or the user's style."""
     svg = BytesIO()
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")

@@ -10,13 +10,14 @@ from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.kinds import NetworkFit
 from bayesnet_select.results.kinds.network import LOST_ROWS
 
-_NO_BEARING = ("n_jobs", "progressbar", "checkpoint")  # on the result; and a path is not for sharing
+# These settings do not affect the result, and a path should not be shared.
+_NO_BEARING = ("n_jobs", "progressbar", "checkpoint")
 
 
 class Provenance(NamedTuple):
     overview: list[str]
-    notes: list[str]  # what was done to the data
-    call: str | None  # which builds the estimator
+    notes: list[str]  # These say what was done to the data.
+    call: str | None  # This is the code that builds the estimator.
     settings: dict[str, str]
     versions: dict[str, str]
 
@@ -40,7 +41,7 @@ def provenance(fit: Fit) -> Provenance:
 
 
 def overview(fit: Fit) -> list[str]:
-    """A few phrases on the method and the data."""
+    """Return a few phrases that describe the method and the data."""
     record = fit.record
     phrases = [f"{record.estimator if record else 'PyMC model'}: {fit.method}"]
     if fit.has_rows:
@@ -54,7 +55,7 @@ def overview(fit: Fit) -> list[str]:
 
 
 def _model_settings(fit: NetworkFit) -> dict[str, str]:
-    """As the run had them, with every "auto" that the trace resolves."""
+    """Return the settings of the run, with each "auto" replaced by the value that the trace records."""
     draws, record, posterior = fit.draws, fit.record, group(fit.idata, "posterior")
     settings = {
         "network": draws.name,

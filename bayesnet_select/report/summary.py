@@ -1,4 +1,4 @@
-"""What a fit says, in a few plain sentences. ``Markup.format`` escapes all that is put into them."""
+"""The sentences that summarise a fit. ``Markup.format`` escapes every value that is put into them."""
 
 from collections.abc import Iterator
 
@@ -13,13 +13,13 @@ from bayesnet_select.results.inputs.relevance import linear_probability
 from bayesnet_select.results.prediction.loo import TOLERATED
 from bayesnet_select.results.prediction.performance import misfit
 
-_UNDECIDED = 0.25  # an inclusion between this and one half
+_UNDECIDED = 0.25  # An input is undecided if its inclusion is between this and one half.
 _WEAK_FACTOR = 3
 _MOST_FINDINGS = 12
 
 
 def sentences(analysis: Analysis) -> list[Markup]:
-    """Those that head the page."""
+    """Return the sentences at the top of the report."""
     parts = (_caveats, _stand_ins, _smallest_set, _clusters)
     return [headline(analysis), *(sentence for part in parts for sentence in part(analysis))]
 
@@ -29,7 +29,7 @@ def details(analysis: Analysis) -> list[Markup]:
 
 
 def headline(analysis: Analysis) -> Markup:
-    """Which inputs matter."""
+    """Return the sentence that says which inputs matter."""
     if not analysis.selects:
         return Markup("The inputs with the largest scales, in order: {}.").format(
             names(analysis.notable[:5]) or "none"

@@ -12,7 +12,7 @@ from bayesnet_select.report.formatting import either, name, names, number
 from bayesnet_select.results.cv import CV_GROUP, cv_table, folds_of
 from bayesnet_select.results.diagnostics.run import convergence
 from bayesnet_select.results.fit import Fit
-from bayesnet_select.results.inputs.bayes_factors import factor_text
+from bayesnet_select.results.inputs.bayes_factors import factor_texts
 from bayesnet_select.results.inputs.effects import MEASURED_INPUTS
 from bayesnet_select.results.inputs.relevance import input_sets
 from bayesnet_select.results.kinds import NetworkFit
@@ -25,7 +25,7 @@ _MOST_QUANTITIES = 40
 
 class Cell(NamedTuple):
     text: str
-    value: float | None = None  # what a number sorts by
+    value: float | None = None  # A numeric column sorts by this value.
 
 
 class Column(NamedTuple):
@@ -33,7 +33,7 @@ class Column(NamedTuple):
     cells: list[Cell]
     meaning: str = ""
     is_text: bool = False
-    has_bars: bool = False  # for values from 0 to 1
+    has_bars: bool = False  # Bars suit values from 0 to 1.
 
 
 class Table(NamedTuple):
@@ -58,7 +58,7 @@ def relevance_table(
         )
         if len(effects) < len(table):
             meaning += f" Measured for the top {MEASURED_INPUTS} inputs."
-        # The same decimals in every row, so that sizes compare at a glance.
+        # Use the same decimals in every row, so that sizes compare at a glance.
         show = _like(found["effect"].max())
         columns += [
             _numbers("Effect", found["effect"], show, meaning),
@@ -115,7 +115,7 @@ def outlier_table(analysis: Analysis) -> Table | None:
 
 
 def set_tables(analysis: Analysis) -> list[Table]:
-    """What the inputs do together."""
+    """Return the tables of the most probable sets of inputs, and of the pairs that may interact."""
     if not analysis.selects:
         return []
     sets, pairs = input_sets(analysis.fit, _MOST_SETS), analysis.interactions.head(_MOST_SETS)
@@ -140,11 +140,9 @@ def set_tables(analysis: Analysis) -> list[Table]:
 def score_table(analysis: Analysis) -> Table | None:
     if analysis.loo is None:
         return None
-    scores, rows, unreliable = (
-        analysis.loo.scores,
-        len(analysis.loo.predictions),
-        len(analysis.loo.unreliable),
-    )
+    scores = analysis.loo.scores
+    rows = len(analysis.loo.predictions)
+    unreliable = len(analysis.loo.unreliable)
     meaning = f"For {rows:,} training rows, each predicted as if it had been left out. Lower is better."
     if analysis.fit.predictor.clusters is not None:
         meaning = meaning.replace("it had", "its whole cluster had")
@@ -212,11 +210,7 @@ def convergence_table(fit: Fit) -> Table | None:
 
 
 def _inclusions(table: pd.DataFrame) -> list[Column]:
-    bounds = table.get("bound", [0] * len(table))
-    factors = [
-        Cell(factor_text(value, bound), value)
-        for value, bound in zip(table["bayes_factor"], bounds, strict=True)
-    ]
+    factors = list(map(Cell, factor_texts(table), table["bayes_factor"]))
     return [
         _chances("Inclusion", table["inclusion"], "The probability that the model uses the input."),
         _numbers(
@@ -259,7 +253,7 @@ def _sets(sets: Iterable[Iterable[str]]) -> Column:
 
 
 def _input_sets(sets: list[tuple[str, ...]]) -> Column:
-    """Long sets are nearly alike, so each is told by how it differs from the first."""
+    """Return a column of sets. Long sets are nearly alike, so each shows its difference from the first."""
     first = sets[0]
     if len(first) <= _LONG_SET:
         return _sets(sets)
@@ -295,6 +289,6 @@ def _intervals(lower: pd.Series, upper: pd.Series, show: Callable[[float], str])
 
 
 def _like(largest: float) -> Callable[[float], str]:
-    """The format that gives ``largest`` three figures."""
+    """Return a formatter with the decimals that give ``largest`` three significant figures."""
     exponent = int(f"{largest:e}".partition("e")[2])
     return f"{{:,.{max(2 - exponent, 0)}f}}".format if -5 < exponent < 9 else "{:.2e}".format

@@ -8,7 +8,8 @@ import xarray as xr
 
 from bayesnet_select.compat.arviz import Trace, group, group_names
 
-CV_GROUP = "cross_validation"  # each measure by (rate, tau, fold); a rate of NaN is the default prior
+# This group holds each measure by (rate, tau, fold). A rate of NaN stands for the default prior.
+CV_GROUP = "cross_validation"
 MEASURES = ("test_score", "train_errors", "test_errors", "test_log_loss")
 
 
@@ -19,12 +20,12 @@ def folds_of(idata: Trace) -> xr.Dataset:
 
 
 def cv_results(folds: xr.Dataset) -> dict[str, Any]:
-    """One entry for each setting, as ``GridSearchCV`` names them. Equal scores rank by their log loss."""
+    """Return the scores in the form of ``GridSearchCV.cv_results_``. Ties are ranked by log loss."""
     rates = [None if np.isnan(rate) else rate for rate in folds["rate"].values.tolist()]
     params = [{"tau": tau, "rate": rate} for rate in rates for tau in folds["tau"].values.tolist()]
     by_fold = {name: folds[name].values.reshape(len(params), -1) for name in MEASURES}
     means = {f"mean_{name}": values.mean(axis=1) for name, values in by_fold.items()}
-    # Rounded, because the same errors in other folds can give a mean that differs in its last bit.
+    # Round first, because the same errors in other folds can give a mean that differs in its last bit.
     order = np.lexsort((means["mean_test_log_loss"], -means["mean_test_score"].round(12)))
     return {
         "params": params,
@@ -42,7 +43,7 @@ def best_setting(folds: xr.Dataset) -> dict[str, Any]:
 
 
 def cv_table(folds: xr.Dataset) -> pd.DataFrame:
-    """The mean number of training and test errors in a fold, with a row for each rate."""
+    """Return the mean number of training and test errors in a fold, with a row for each rate."""
     errors = np.stack([folds[name].values.mean(axis=-1) for name in ("train_errors", "test_errors")], axis=-1)
     rates = ["default prior" if np.isnan(rate) else rate for rate in folds["rate"].values]
     columns = pd.MultiIndex.from_product([folds["tau"].values, ["training", "test"]], names=["tau", "errors"])

@@ -1,4 +1,4 @@
-"""What every kind of fit tells the results. It keeps what several tables and plots would each work out."""
+"""The interface that tables, plots and reports use to read any kind of fit."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,13 +18,13 @@ EFFECT_DRAWS = 200
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A trace, and which of its networks is meant. ``kinds.as_fit`` chooses the class."""
+    """A trace and the name of one of its networks, with cached results. ``as_fit`` chooses the subclass."""
 
     idata: Trace
     network: str | None = None
 
-    described_as: ClassVar[str]  # in an error
-    method: ClassVar[str]  # in a report
+    described_as: ClassVar[str]  # Error messages name the kind of fit in these words.
+    method: ClassVar[str]  # Reports name the method in these words.
     ranked_by: ClassVar[tuple[str, ...]]
 
     @cached_property
@@ -59,7 +59,7 @@ class Fit:
 
     @property
     def interruption(self) -> str | None:
-        """A sentence, if Ctrl-C ended the run."""
+        """A sentence that says that the run was interrupted, or None if it finished."""
         return None
 
     @property
@@ -69,12 +69,12 @@ class Fit:
 
     @property
     def has_weight_draws(self) -> bool:
-        """Without them, an interval covers only the choice of model."""
+        """Whether the weights were sampled. If not, an interval covers only the choice of model."""
         return True
 
     @property
     def draw_shape(self) -> tuple[int, int]:
-        """Its chains, and the draws of each."""
+        """The number of chains, and the number of draws in each."""
         sizes = group(self.idata, "posterior").sizes
         return sizes["chain"], sizes["draw"]
 
@@ -83,16 +83,16 @@ class Fit:
         return self.predictor_with(EFFECT_DRAWS)
 
     def predictor_with(self, most: int) -> Predictor:
-        """A predictor from at most so many draws, spread evenly over the chains."""
+        """Return a predictor that uses at most ``most`` draws, spread evenly over the chains."""
         raise NotImplementedError
 
     def loo_obstacle(self) -> str | None:
-        """Why the draws cannot be reweighted to leave a row out, if they cannot."""
+        """Return the reason why importance-sampled leave-one-out is impossible, or None if it is possible."""
         return None
 
 
 class SelectingFit(Fit):
-    """One that switches inputs off, and so has inclusion probabilities."""
+    """A fit that switches inputs off, and so has inclusion probabilities."""
 
     described_as = "a sparse network or a BARS search"
 
@@ -105,5 +105,5 @@ class SelectingFit(Fit):
         return None
 
     def sharing(self, inputs: list[int]) -> np.ndarray:
-        """For each pair of these inputs, the chance that they feed one unit."""
+        """Return, for each pair of these inputs, the probability that both feed the same unit."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Inputs go by text inside. A user whose columns are numbers or tuples gets those back."""
+"""Restore column labels that are numbers or tuples, which the package handles internally as text."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., pd.DataFrame])
 
 
 def renamed(table: Any, record: FitRecord | None) -> Any:
-    """A table or a Series, with the inputs' names as the columns had them."""
+    """Return a table or a Series with the inputs under the user's original column labels."""
     if record is None or record.column_labels is None:
         return table
     given = record.given_names
@@ -31,7 +31,7 @@ def renamed(table: Any, record: FitRecord | None) -> Any:
 
 
 def with_given_names(function: Function) -> Function:
-    """For a public table by input. The package's own callers pass a ``Fit``, and keep the text."""
+    """Make a public function return the original labels. Internal callers pass a ``Fit``, and get text."""
 
     @wraps(function)
     def wrapped(*args: Any, **kwargs: Any) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import h5py
 import xarray as xr
 
 from bayesnet_select.atomic import atomic_path
@@ -14,12 +15,10 @@ from bayesnet_select.compat.arviz import Trace, group, group_names, make_trace
 from bayesnet_select.network.stored import DENSE, LIVE_GROUP
 from bayesnet_select.results.record import ATTRIBUTE, FORMAT_VERSION
 
-_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
-
 
 def write_trace(idata: Trace, path: str | os.PathLike[str]) -> None:
     """Write a trace atomically, in the same layout under every ArviZ."""
-    content = io.BytesIO()  # HDF5 crashes the process after a write to disk has failed
+    content = io.BytesIO()  # Write to memory first: HDF5 crashes after a failed write to disk.
     xr.Dataset(attrs=dict(idata.attrs)).to_netcdf(content, engine="h5netcdf")
     for name in group_names(idata):
         dataset = group(idata, name).drop_encoding()
@@ -38,7 +37,11 @@ def write_trace(idata: Trace, path: str | os.PathLike[str]) -> None:
 def read_trace(path: str | os.PathLike[str]) -> Trace:
     """Read a saved fit whole into memory, and close the file."""
     path = Path(path).expanduser()
-    _check_signature(path)
+    if path.stat().st_size and not h5py.is_hdf5(path):
+        raise ValueError(
+            f"{path} is not a netCDF file in the HDF5 format, so it is not a fit saved by bayesnet-select. "
+            "Give the file that save() or `fit --out` wrote."
+        )
     try:
         with xr.open_datatree(path, engine="h5netcdf", phony_dims="sort") as tree:
             attrs = {str(key): value for key, value in tree.attrs.items()}
@@ -51,18 +54,12 @@ def read_trace(path: str | os.PathLike[str]) -> Trace:
     return make_trace(groups, attrs)
 
 
-def _check_signature(path: Path) -> None:
-    with path.open("rb") as file:
-        start = file.read(len(_HDF5_SIGNATURE))
-    if start.startswith(b"CDF"):
-        raise _foreign(path)
-    if not _HDF5_SIGNATURE.startswith(start):
-        raise ValueError(f"{path} is not a netCDF file. Give the file that save() or `fit --out` wrote.")
-
-
 def _check_description(path: Path, attrs: Mapping[Any, Any]) -> None:
     if ATTRIBUTE not in attrs:
-        raise _foreign(path)
+        raise ValueError(
+            f"{path} is a netCDF file, but not a fit saved by bayesnet-select. "
+            "Open another program's trace with arviz.from_netcdf."
+        )
     try:
         version = int(json.loads(attrs[ATTRIBUTE])["format_version"])
     except (KeyError, TypeError, ValueError) as error:
@@ -76,10 +73,3 @@ def _check_description(path: Path, attrs: Mapping[Any, Any]) -> None:
 
 def _damaged(path: Path) -> ValueError:
     return ValueError(f"{path} is truncated or damaged. Copy it again from its source, or fit again.")
-
-
-def _foreign(path: Path) -> ValueError:
-    return ValueError(
-        f"{path} is a netCDF file, but not a fit saved by bayesnet-select. "
-        "Open another program's trace with arviz.from_netcdf."
-    )

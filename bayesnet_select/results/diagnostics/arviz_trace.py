@@ -1,4 +1,4 @@
-"""A trace that ArviZ's functions can take whole."""
+"""A small trace of identified quantities, to pass to ArviZ's summaries and plots."""
 
 import numpy as np
 import xarray as xr
@@ -9,16 +9,17 @@ from bayesnet_select.network.draws import network_names
 from bayesnet_select.results.diagnostics.quantities import overall, probes, user_variable_names
 from bayesnet_select.results.kinds import NetworkFit, as_kind
 
-_MOST = 20  # ArviZ draws 40 panels, and two for each in a trace plot
+_MOST = 20  # ArviZ draws at most 40 panels, and a trace plot takes two for each quantity.
 _PROBES = 3
-_LEAST_VALUES = 3  # ArviZ cannot rank fewer
+_LEAST_VALUES = 3  # ArviZ's rank statistics need this many distinct values.
 
 
 def identified(idata: Trace, network: str | None = None) -> Trace:
-    """A trace of at most 20 quantities on which chains can be compared, for ArviZ's functions as they come.
+    """Return a trace of at most 20 quantities on which chains can be compared, ready for ArviZ.
 
     It has the model's own variables, a few elements of each long one, and each network's size, noise and
-    least certain predictions. What takes under three values is left out: ``plot_chains`` shows inclusion.
+    least certain predictions. A quantity with fewer than three distinct values is left out, so use
+    ``plot_chains`` for inclusion.
     """
     idata = trace_of(idata)
     posterior = group(idata, "posterior")
@@ -28,10 +29,10 @@ def identified(idata: Trace, network: str | None = None) -> Trace:
         draws, prefix = as_kind(NetworkFit, idata, name).draws, f"{name}: " * (len(names) > 1)
         found = overall(idata, draws) | dict(list(probes(draws, thin=False).series.items())[:_PROBES])
         series |= {prefix + key: values for key, values in found.items()}
-    own = sorted(user_variable_names(idata), key=lambda name: posterior[name].size)
-    for at, name in enumerate(own):
+    by_size = sorted(user_variable_names(idata), key=lambda name: posterior[name].size)
+    for at, name in enumerate(by_size):
         values = posterior[name]
-        count = max((_MOST - len(series)) // (len(own) - at), 1)
+        count = max((_MOST - len(series)) // (len(by_size) - at), 1)
         places = list(np.ndindex(values.shape[2:]))
         for place in places[:: -(-len(places) // count)]:
             labels = [str(values[dim].values[i]) for dim, i in zip(values.dims[2:], place, strict=True)]

@@ -12,7 +12,7 @@ from bayesnet_select.results.verdict import Verdict
 
 
 def search_verdict(saved: SavedSearch, units: np.ndarray) -> Verdict:
-    """``units`` is the posterior of their number."""
+    """Return the verdict on a search. ``units`` is the posterior distribution of the number of units."""
     faults = _walker_faults(saved) if saved.record.paths.size else []
     faults += [fault for number in range(saved.sampled) for fault in _sampling_faults(saved, number)]
     if saved.table.attrs["interrupted"]:
@@ -46,7 +46,7 @@ def _walker_faults(saved: SavedSearch) -> list[str]:
 
 
 def _sampling_faults(saved: SavedSearch, number: int) -> list[str]:
-    """Of ``sample_best``. Units may swap places and signs, so its chains are compared on their outputs."""
+    """Return the faults of one model's NUTS run, judged on predictions since weights are not identified."""
     design = design_matrix(probe_rows(saved.data["X"].values).T[saved.columns(number)])
     shape = saved.shape(number)
     outputs = np.array(

@@ -1,4 +1,4 @@
-"""Whether a fit has learned nothing where a plain linear model does. Settled chains cannot show that."""
+"""Detect a fit that has learned nothing where a linear model does, which convergence checks miss."""
 
 import warnings
 
@@ -11,14 +11,14 @@ from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.prediction.predictor import Predictor
 
 _ROWS, _LEAST_ROWS, _DRAWS, _FOLDS = 2000, 30, 40, 3
-_LITTLE = 0.05  # of the loss with no input: a fit that gains more has learned something
-_ERRORS = 4  # that the plain model's gain must stand above 0
-_TIMES = 4  # the fit's gain, though that is on its own rows
-_HEDGE = 0.05  # of the base rate in the plain model's probabilities, since a fold may lack a class
+_LITTLE = 0.05  # A fit that removes this share of the null model's loss has learned something.
+_ERRORS = 4  # The linear model's gain must exceed this many standard errors.
+_TIMES = 4  # It must also be this many times the fit's in-sample gain.
+_HEDGE = 0.05  # The base rate gets this weight in the probabilities, since a fold may lack a class.
 
 
 def baseline_faults(fit: Fit, remedy: str) -> list[str]:
-    """One fault or none. The plain model is fitted only if the fit gains little on its training rows."""
+    """Return a message, in a list, if the fit gains little and a cross-validated linear model gains much."""
     predictor = fit.predictor_with(_DRAWS)
     rows = predictor.chosen_rows(_ROWS)
     if len(rows) < _LEAST_ROWS or not is_plain(predictor):
@@ -54,22 +54,24 @@ def _losses(predictor: Predictor, targets: np.ndarray, predictions: np.ndarray) 
 
 
 def is_plain(predictor: Predictor) -> bool:
-    """Whether an ordinary linear model suits its rows."""
+    """Return whether an ordinary linear model suits the data: no exposure, clusters or censoring."""
     return predictor.exposure is None and predictor.clusters is None and predictor.family.y_columns == 1
 
 
 def plain_predictions(
     predictor: Predictor, X: np.ndarray, targets: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
+    """Return the cross-validated predictions of a ridge or logistic regression."""
     predictions, weights = np.tile(shares @ targets, (len(X), 1)), shares / shares.mean()
     for train, test in KFold(_FOLDS, shuffle=True, random_state=0).split(X):
         if not predictor.is_classifier:
             model = RidgeCV(np.logspace(-1, 4, 6)).fit(X[train], targets[train], weights[train])
             predictions[test] = model.predict(X[test]).reshape(len(test), -1)
         elif np.ptp(codes := targets[train].argmax(axis=1)):
-            with warnings.catch_warnings():  # below, lighter rows mean a stronger penalty on wide data
-                warnings.simplefilter("ignore", ConvergenceWarning)  # a rough fit makes the point too
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)  # A rough fit is enough here.
                 warnings.filterwarnings("ignore", "The number of unique classes")
+                # Scaling the weights down strengthens the penalty when there are many columns.
                 model = LogisticRegression().fit(X[train], codes, weights[train] * min(1, 10 / X.shape[1]))
             predictions[test] *= _HEDGE
             predictions[np.ix_(test, model.classes_)] += (1 - _HEDGE) * model.predict_proba(X[test])

@@ -10,7 +10,8 @@ from bayesnet_select.results.diagnostics.ladder import by_rung
 from bayesnet_select.results.diagnostics.mixing import effective_draws
 from bayesnet_select.results.verdict import ConvergenceWarning
 
-LEAST_CARRIERS = 10  # draws that share one stone's weight; with fewer, its error is not known either
+# With a smaller effective sample size at any rung, the estimated error is unreliable too.
+_LEAST_ESS = 10
 
 
 class Evidence(NamedTuple):
@@ -21,7 +22,7 @@ class Evidence(NamedTuple):
 
 
 def log_evidence(idata: Trace) -> Evidence:
-    """The log of the likelihood's mean under the prior, from a run whose ladder reaches the prior.
+    """Return the log marginal likelihood, from a tempered run whose ladder reaches the prior.
 
     ``idata`` is a trace or a fitted estimator. The likelihood is all that was tempered, and the rest of
     the model counts as a normalised prior. The error is that within the chains, or that between them if
@@ -35,8 +36,8 @@ def log_evidence(idata: Trace) -> Evidence:
             "Use the tuned scheme, and leave max_temperature out."
         )
     # Each chain has tuned a ladder of its own.
-    estimates, variances, carriers = np.array(list(map(_stepping_stones, beta, log_likelihood))).T
-    if carriers.min() < LEAST_CARRIERS:
+    estimates, variances, ess = np.array(list(map(_stepping_stones, beta, log_likelihood))).T
+    if ess.min() < _LEAST_ESS:
         warnings.warn(
             "The rungs are too far apart for the evidence: a few draws decide it, and its error is too "
             "small. Use more rungs, or more draws.",
@@ -50,14 +51,14 @@ def log_evidence(idata: Trace) -> Evidence:
 
 
 def _stepping_stones(beta: np.ndarray, log_likelihood: np.ndarray) -> tuple[float, float, float]:
-    """One chain's estimate, its variance, and the fewest draws that carry a stone."""
+    """Return one chain's estimate, its variance, and the smallest effective sample size of any rung."""
     log_weights = (beta[:-1] - beta[1:]) * log_likelihood[:, 1:]
     top = log_weights.max(axis=0)
     if not np.isfinite(top).all():
         return -np.inf, np.inf, 0.0
     weights = np.exp(log_weights - top)
     means = weights.mean(axis=0)
-    # To first order the estimate's error is that of this series' mean, whatever ties rungs and draws.
+    # By the delta method, the error is that of this series' mean, which allows for all correlations.
     influence = (weights / means).sum(axis=1)
-    carriers = weights.sum(axis=0) ** 2 / (weights**2).sum(axis=0)
-    return (top + np.log(means)).sum(), influence.var() / effective_draws(influence[None]), carriers.min()
+    ess = weights.sum(axis=0) ** 2 / (weights**2).sum(axis=0)
+    return (top + np.log(means)).sum(), influence.var() / effective_draws(influence[None]), ess.min()

@@ -8,7 +8,7 @@ from bayesnet_select.compat.arviz import Trace, group, group_names
 
 
 def statistics(idata: Trace) -> xr.Dataset:
-    """The sampler's statistics; empty if the trace has none."""
+    """Return the sampler's statistics, or an empty dataset if the trace has none."""
     return group(idata, "sample_stats") if "sample_stats" in group_names(idata) else xr.Dataset()
 
 
@@ -17,7 +17,7 @@ def is_tempered(idata: Trace) -> bool:
 
 
 def by_rung(idata: Trace, what: str) -> np.ndarray:
-    """(chain, draw, rung) of "beta", "replica" or "rung_log_likelihood"; "swap_rate" has one rung fewer."""
+    """Return a statistic such as "beta" as (chain, draw, rung). "swap_rate" has one rung fewer."""
     if not is_tempered(idata):
         raise ValueError(
             "This run had no ladder. Sample with step=ParallelTempering(), or give the estimator rungs=4."
@@ -28,18 +28,17 @@ def by_rung(idata: Trace, what: str) -> np.ndarray:
 
 
 def ladder_table(idata: Trace) -> pd.DataFrame:
-    """By rung, coldest first: ``beta``, the mean ``log_likelihood``, and the ``swap_rate`` with the next."""
-    columns = {
-        name: _mean_by_rung(by_rung(idata, what))
-        for name, what in (("beta",) * 2, ("log_likelihood", "rung_log_likelihood"), ("swap_rate",) * 2)
-    }
+    """Return each rung's ``beta``, mean ``log_likelihood`` and ``swap_rate`` with the next, coldest first."""
+    names = {"beta": "beta", "log_likelihood": "rung_log_likelihood", "swap_rate": "swap_rate"}
+    columns = {name: _mean_by_rung(by_rung(idata, what)) for name, what in names.items()}
     return pd.DataFrame(columns).rename_axis("rung")
 
 
 def round_trips(idata: Trace) -> int:
-    """How often a replica went from the cold rung to the hottest and back, over all chains."""
+    """Return how often a replica went from the cold rung to the hottest and back, over all chains."""
     return int(statistics(idata)["round_trips"].values[:, -1].sum())
 
 
 def _mean_by_rung(values: np.ndarray) -> pd.Series:
-    return pd.DataFrame(values.reshape(-1, values.shape[-1])).mean()  # which skips a swap not tried
+    # The mean skips the NaN of a swap that was not tried.
+    return pd.DataFrame(values.reshape(-1, values.shape[-1])).mean()

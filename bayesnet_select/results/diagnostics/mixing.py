@@ -7,8 +7,8 @@ import numpy as np
 from bayesnet_select.compat.arviz import mean_ess, split_rhat
 from bayesnet_select.monte_carlo import MANY_CHAINS, chain_errors
 
-LEAST_DRAWS = 8  # of a chain; ArviZ splits it, and wants four in each half
-MOST_RHAT = 99.0  # stands for infinity: chains that each stand still, in different places
+LEAST_DRAWS = 8  # ArviZ splits each chain, and needs four draws in each half.
+MOST_RHAT = 99.0  # This replaces the infinite R-hat of chains that are stuck at different values.
 
 
 class Mixing(NamedTuple):
@@ -16,11 +16,11 @@ class Mixing(NamedTuple):
     mcse: float
     ess: float
     r_hat: float
-    gap: float  # between the highest and the lowest of the chains' means
+    gap: float  # This is the range of the chains' means.
 
 
 def mixing(series: np.ndarray) -> Mixing:
-    """Of a (chain, draw) array. A single chain is compared in halves."""
+    """Return the diagnostics of a (chain, draw) array. A single chain is compared in halves."""
     series = np.asarray(series, dtype=float)
     ess = effective_draws(series)
     return Mixing(
@@ -29,7 +29,7 @@ def mixing(series: np.ndarray) -> Mixing:
 
 
 def r_hat(series: np.ndarray, method: str = "split") -> float:
-    """1 for a constant, and for a chain too short to tell."""
+    """Return split R-hat, or 1 for a constant or for chains too short to judge."""
     if series.min() == series.max() or series.shape[1] < LEAST_DRAWS:
         return 1.0
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -37,15 +37,16 @@ def r_hat(series: np.ndarray, method: str = "split") -> float:
 
 
 def nested_r_hat(draws: np.ndarray) -> np.ndarray:
-    """Of (chain, draw, ...), each chain a group of its own. Above 1.4, chains differ more than draws do."""
+    """Return nested R-hat, with one chain per group. Above 1.4, chains differ more than their draws do."""
     between, within = draws.mean(axis=1).var(axis=0, ddof=1), draws.var(axis=1).mean(axis=0)
     return np.fmin(np.sqrt(1 + between / np.maximum(within, 1e-300)), MOST_RHAT)
 
 
 def effective_draws(series: np.ndarray) -> float:
-    """At most the number of draws, which a constant is granted. A very short chain counts as one draw.
+    """Return the effective sample size, which is at most the number of draws.
 
-    Many chains are judged by the spread between them, and a few by ArviZ.
+    A constant gets that maximum, and a very short chain counts as one draw. The estimate comes from the
+    spread between chains if they are many, and otherwise from ArviZ.
     """
     if series.min() == series.max():
         return float(series.size)
@@ -59,7 +60,7 @@ def effective_draws(series: np.ndarray) -> float:
 
 
 def indicator_errors(indicators: np.ndarray) -> np.ndarray:
-    """The Monte Carlo error of the mean of each of (chain, draw, indicator)."""
+    """Return the Monte Carlo standard error of each indicator's mean, given (chain, draw, indicator)."""
     share = indicators.mean(axis=(0, 1))
     errors = np.sqrt(share * (1 - share))
     if len(indicators) >= MANY_CHAINS:
@@ -70,12 +71,12 @@ def indicator_errors(indicators: np.ndarray) -> np.ndarray:
 
 
 def gaps(draws: np.ndarray) -> np.ndarray:
-    """For (chain, draw, ...), how far apart the chains' means lie."""
+    """Return the range of the chains' means, given (chain, draw, ...)."""
     return np.ptp(_two_or_more(draws).mean(axis=1), axis=0)
 
 
 def switches(indicators: np.ndarray) -> np.ndarray:
-    """For (chain, draw, ...), the number of changes from one draw to the next, over all chains."""
+    """Return the number of changes between successive draws in all chains, given (chain, draw, ...)."""
     return (indicators[:, 1:] != indicators[:, :-1]).sum(axis=(0, 1))
 
 

@@ -28,25 +28,25 @@ from bayesnet_select.results.diagnostics.quantities import (
 from bayesnet_select.results.record import ATTRIBUTE
 from bayesnet_select.results.verdict import Verdict
 
-INCLUSION_GAP = 0.25  # between chains
+INCLUSION_GAP = 0.25  # Chains disagree if their inclusions differ by more than this.
 INCLUSION_ERROR = 0.08
-POOLED_ERROR = 0.065  # of an inclusion from many chains, at which one rerun in 150 differs by 0.25
-MODES_RHAT = 1.4  # nested
-FULL_SHARE = 0.8  # of the draws, with every unit live
-PREDICTION_GAP = 0.1  # between chains, in probability or as a share of the predictions' span
-PREDICTION_ERROR = 0.04  # likewise
-LEAST_EFFECTIVE_DRAWS = 10  # of a typical probed prediction
+POOLED_ERROR = 0.065  # At this pooled standard error, one rerun in 150 moves an inclusion by 0.25.
+MODES_RHAT = 1.4  # A nested R-hat above this means that chains sit in different modes.
+FULL_SHARE = 0.8  # More units are advised if all are live in this share of the draws.
+PREDICTION_GAP = 0.1  # This limit and the next are shares of the predictions' span.
+PREDICTION_ERROR = 0.04
+LEAST_EFFECTIVE_DRAWS = 10  # This applies to the median of the monitored predictions.
 LEAST_SWAP_RATE = 0.05
-TRADE_OFF = 0.7  # a correlation
+TRADE_OFF = 0.7  # A variable trades off with the network if their correlation is below minus this.
 _LEVEL_ROWS = 200
 
 
 @dataclass
 class _Remarks:
-    subject: str  # who disagrees
+    subject: str  # Messages start with this, such as "The chains".
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    wants_chains: bool = False  # more than it wants draws
+    wants_chains: bool = False  # True if more chains would help more than longer ones.
     wants_warm_up: bool = False
 
 
@@ -94,7 +94,7 @@ def _judge_network(idata: Trace, draws: NetworkDraws, into: _Remarks, prefix: st
 
 
 def _judge_pooled_inclusion(draws: NetworkDraws, found: _Remarks) -> None:
-    """Many chains need not agree: it is their mean that a rerun must repeat."""
+    """Judge the inclusion pooled over many chains, which can be repeatable even if the chains disagree."""
     varies = np.flatnonzero(draws.live.inclusion.any(axis=(0, 1)))
     is_in, names = draws.live.inclusion[..., varies], np.array(draws.layout.inputs, dtype=object)[varies]
     error, drift = chain_errors(is_in), drifts(is_in)
@@ -126,7 +126,7 @@ def _judge_pooled_inclusion(draws: NetworkDraws, found: _Remarks) -> None:
 def _judge_inclusion(draws: NetworkDraws, found: _Remarks) -> None:
     is_in, names = draws.live.inclusion, np.array(draws.layout.inputs, dtype=object)
     gap, error = gaps(is_in), batch_errors(is_in)
-    suspects = error > INCLUSION_ERROR / 4  # ArviZ's better estimate is slow, and every fit comes here
+    suspects = error > INCLUSION_ERROR / 4  # Use ArviZ's better but slow estimate only where it could matter.
     error[suspects] = indicator_errors(is_in[..., suspects])
     if (apart := _worst_first(gap, INCLUSION_GAP)).size:
         found.faults.append(
@@ -168,7 +168,7 @@ def _judge_predictions(draws: NetworkDraws, found: _Remarks, is_pooled: bool) ->
 
 def _judge_user_variables(idata: Trace, networks: list[NetworkDraws], found: _Remarks) -> None:
     scalars, elements = user_variables(idata)
-    # Only our own steps say which vectors are made of a network's weights, and so not identified.
+    # Only this package's step methods record which vectors derive from weights, and so are not identified.
     if any(draws.name + CHECKSUM not in statistics(idata) for draws in networks):
         found.notes += [
             f"{text} Ignore that if they are by hidden unit." for text in _disputed(elements, found)
@@ -190,14 +190,14 @@ def _disputed(variables: dict[str, np.ndarray], found: _Remarks) -> list[str]:
 
 
 def _trade_off(idata: Trace, draws: NetworkDraws) -> list[str]:
-    """Names a variable whose level rises as the network's falls."""
+    """Return a message, in a list, if a user's variable is confounded with the network's output bias."""
     if draws.X is None or not len(draws.X) or draws.centre is not None:
         return []
     rows = draws.X[:: -(-len(draws.X) // _LEVEL_ROWS)]
     level = np.concatenate([outputs[..., 0] for _, outputs in draws.outputs(rows)]).mean(axis=0)
     for name, values in group(idata, "posterior")[user_variable_names(idata)].items():
-        own = values.values.reshape(len(level), -1).mean(axis=1)
-        if np.isfinite(own).all() and np.ptp(own) and np.corrcoef(own, level)[0, 1] < -TRADE_OFF:
+        means = values.values.reshape(len(level), -1).mean(axis=1)
+        if np.isfinite(means).all() and np.ptp(means) and np.corrcoef(means, level)[0, 1] < -TRADE_OFF:
             return [
                 f"{quoted(name)} trades off with the bias of network {quoted(draws.name)}: only their sum is "
                 "known. Build the network with output_bias=False, or make random effects pm.ZeroSumNormal."
@@ -206,7 +206,7 @@ def _trade_off(idata: Trace, draws: NetworkDraws) -> list[str]:
 
 
 def _judge_ladder(idata: Trace, found: _Remarks) -> None:
-    """A poor ladder leaves the cold rung valid, so it is a remark: it only fails to help."""
+    """Note the swap rates. A poor ladder is no fault, since the cold rung's draws remain valid."""
     rates, trips = ladder_table(idata)["swap_rate"].dropna(), round_trips(idata)
     note = f"Swap rates run from {rates.min():.2f} to {rates.max():.2f}, with {counted(trips, 'round trip')}."
     if rates.min() < LEAST_SWAP_RATE or not trips:
@@ -221,7 +221,7 @@ def _remedies(idata: Trace, chains: int, count: int, networks: list[NetworkDraws
     longer = f"raise draws and tune, say to {4 * count:,}"
     if estimator and not found.wants_warm_up:
         longer += f", or call extend({3 * count})"
-    if chains < MANY_CHAINS:  # on real tables these repeat better than long chains or a ladder do
+    if chains < MANY_CHAINS:  # On real data, many short chains repeat better than long or tempered ones.
         steps = [f"run many short chains, say chains={4 * MANY_CHAINS}, draws=300, tune=300", longer]
     elif found.wants_chains and not found.wants_warm_up:
         steps = [f"run more chains, say chains={3 * chains}, draws={count}, tune={count}"]

@@ -8,13 +8,13 @@ from bayesnet_select.data.messages import listed
 from bayesnet_select.results.diagnostics.mixing import r_hat
 
 RHAT_LIMIT = 1.1
-DIVERGENCE_LIMIT = 0.05  # share of the draws
+DIVERGENCE_LIMIT = 0.05  # A run fails if more than this share of its draws diverged.
 LEAST_DRAWS = 50
 _PROBES = 20
 
 
 def probe_rows(X: np.ndarray) -> np.ndarray:
-    """A few rows from across the data, on whose predictions the chains are compared."""
+    """Return a few evenly spaced rows, on whose predictions the chains are compared."""
     return X[:: -(-len(X) // _PROBES)]
 
 
@@ -23,7 +23,7 @@ def _worst_r_hat(draws: np.ndarray) -> float:
 
 
 def nuts_faults(quantities: Mapping[str, np.ndarray], diverging: np.ndarray) -> list[str]:
-    """What is wrong, and the remedy. ``quantities`` are draws by name, and must not be raw weights."""
+    """Return a message for each convergence fault. ``quantities`` maps names to identified draws."""
     if diverging.shape[1] < LEAST_DRAWS:
         return [f"Too few draws to judge the chains. Set draws to {LEAST_DRAWS} or more."]
     faults, rhats = [], {name: _worst_r_hat(draws) for name, draws in quantities.items()}

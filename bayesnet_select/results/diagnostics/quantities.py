@@ -14,20 +14,20 @@ from bayesnet_select.results.record import ATTRIBUTE
 
 _CANDIDATE_ROWS = 32
 _PROBES = 8
-_MOST_DRAWS = 4000  # of predictions
-_MOST_ELEMENTS = 20  # of each of the user's own variables
+_MOST_DRAWS = 4000  # Predictions are thinned to this many draws.
+_MOST_ELEMENTS = 20  # About this many elements of each of the user's arrays are checked.
 _NETWORK_PARTS = ("weights", "indicators", "variance", "size", "units", "inclusion")
 
 
 class Probes(NamedTuple):
-    """Predictions for a few rows, and the size of a difference that spans their whole range."""
+    """The draws of a few rows' predictions, and the range against which their differences are judged."""
 
     series: dict[str, np.ndarray]
     span: float
 
 
 def probes(draws: NetworkDraws, thin: bool = True) -> Probes:
-    """Of some rows from across the data, those whose prediction is least certain."""
+    """Return the predictions with the largest posterior spread among some evenly spaced rows."""
     X, what = draws.X, "row"
     if X is None or not len(X):
         shape = (_CANDIDATE_ROWS, len(draws.layout.columns))
@@ -41,7 +41,7 @@ def probes(draws: NetworkDraws, thin: bool = True) -> Probes:
 
 
 def overall(idata: Trace, draws: NetworkDraws) -> dict[str, np.ndarray]:
-    """What describes the network as a whole."""
+    """Return the draws of the network's size, number of units, energy and likelihood parameters."""
     found = {"size": draws.live.size, "number of units": draws.live.units}
     stats = statistics(idata)
     energy = stats.get(f"{draws.name}_energy", stats.get("network_energy"))
@@ -51,7 +51,7 @@ def overall(idata: Trace, draws: NetworkDraws) -> dict[str, np.ndarray]:
 
 
 def shown_parameters(draws: NetworkDraws) -> dict[str, np.ndarray]:
-    """The scalars of the likelihood, under a reader's names."""
+    """Return the draws of the likelihood's scalar parameters, under the names that reports use."""
     if not set(draws.family.sampled) <= set(draws.parameters):
         return {}
     spread = draws.parameters.get("cluster_scale")
@@ -59,22 +59,22 @@ def shown_parameters(draws: NetworkDraws) -> dict[str, np.ndarray]:
 
 
 def user_variable_names(idata: Trace) -> list[str]:
-    """The variables that belong to no network, and are not known to be made of single connections."""
+    """Return the names of the user's own variables, except those known not to be identified."""
     if ATTRIBUTE in idata.attrs:  # An estimator's model has nothing beside its network.
         return []
     taken = {f"{name}_{part}" for name in network_names(idata) for part in _NETWORK_PARTS}
     if taken:
         terms = recorded(group(idata, "constant_data"), "likelihood")
         for term in terms:
-            own = (*family_named(term["kind"]).sampled, *NAMES)
-            taken |= {f"{term['name']}_{name}" for name in own}
+            parameters = (*family_named(term["kind"]).sampled, *NAMES)
+            taken |= {f"{term['name']}_{name}" for name in parameters}
     stats = statistics(idata)
     names = map(str, group(idata, "posterior"))
     return [name for name in names if name not in taken and UNIDENTIFIED + name not in stats]
 
 
 def user_variables(idata: Trace) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """Of those: the scalars, and some elements of each of the others."""
+    """Return the draws of the user's scalar variables, and of some elements of each array variable."""
     scalars, elements = {}, {}
     for name, variable in group(idata, "posterior")[user_variable_names(idata)].items():
         if not np.isfinite(variable.values).all():

@@ -10,7 +10,7 @@ from bayesnet_select.results.verdict import Verdict
 
 
 def diagnose(idata: Trace, network: str | None = None) -> Verdict:
-    """Whether a run can be trusted, and if not, what to change. ``convergence`` has the figures.
+    """Return whether a run can be trusted, and if not, what to change. ``convergence`` has the figures.
 
     Every network in the trace is judged, unless ``network`` names one.
     """
@@ -18,7 +18,7 @@ def diagnose(idata: Trace, network: str | None = None) -> Verdict:
 
 
 def convergence(idata: Trace, network: str | None = None) -> pd.DataFrame:
-    """ArviZ's ``mcse``, ``ess`` and split ``r_hat`` of predictions, size, energy and each inclusion.
+    """Return ``mcse``, ``ess`` and split ``r_hat`` for the predictions, size, energy and each inclusion.
 
     ``gap`` is the distance between the chains' means, and ``switches`` counts the changes between draws.
     """

@@ -12,7 +12,10 @@ _ROUNDS = 6
 
 
 class Connections(NamedTuple):
-    """Units are in order of how often they are live. An input of several columns counts if any connects."""
+    """The posterior probability of each connection, with the units that are most often live first.
+
+    An input of several columns counts as connected if any of its columns is.
+    """
 
     live: np.ndarray  # (unit,)
     into_units: np.ndarray  # (input, unit)
@@ -26,7 +29,7 @@ def aligned_connections(draws: NetworkDraws) -> Connections:
     structure = np.concatenate(few.structure)
     inner, outer = layout.split(structure)
     leaving, live = outer[..., layout.fan_in :].swapaxes(1, 2), layout.live_units(structure)
-    # Signs swap too, so a unit is known by the size of its weights. Columns never in would add only zeros.
+    # A unit's sign is not identified, so units are matched on the absolute values of their weights.
     weights = few.written_over(np.zeros((*few.shape, layout.n_connections), dtype=np.float32))
     sizes, _ = layout.split(np.abs(weights, out=weights).reshape(structure.shape))
     used = 1 + np.flatnonzero(inner[..., 1:].any(axis=(0, 1)))
@@ -44,7 +47,7 @@ def aligned_connections(draws: NetworkDraws) -> Connections:
 
 
 def _matched(features: np.ndarray) -> np.ndarray:
-    """For (draw, unit, feature), each draw's order of units that brings it nearest to the mean of all."""
+    """Relabel each draw's units to match the mean draw, given (draw, unit, feature). Return the orders."""
     reference = features[np.argsort(features.sum(axis=(1, 2)), kind="stable")[len(features) // 2]]
     for _ in range(_ROUNDS):
         likeness = reference @ features.swapaxes(1, 2)

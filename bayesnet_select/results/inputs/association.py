@@ -9,7 +9,7 @@ _ROWS = 2000
 
 
 def associations(predictor: Predictor, names: list[str]) -> np.ndarray:
-    """For each pair, the root mean square of their canonical correlations.
+    """Return the root mean square of the canonical correlations of each pair of inputs.
 
     That is the absolute correlation of two numbers, the correlation ratio of a number and a category, and
     Cramér's V of two categories.
@@ -19,15 +19,16 @@ def associations(predictor: Predictor, names: list[str]) -> np.ndarray:
     ranks, stacked = np.array([basis.shape[1] for basis in bases]), np.hstack(bases)
     starts = np.cumsum(ranks) - ranks
     shared = np.add.reduceat(np.add.reduceat((stacked.T @ stacked) ** 2, starts), starts, axis=1)
-    by_chance = (np.outer(ranks, ranks) - 1) / max(len(X) - 1, 1)  # many levels fit anything a little
+    # This much is expected of independent inputs.
+    by_chance = (np.outer(ranks, ranks) - 1) / max(len(X) - 1, 1)
     room = np.maximum(np.minimum.outer(ranks, ranks) - by_chance, 1e-9)
     return np.sqrt(np.clip((shared - by_chance) / room, 0, 1))
 
 
 def _value_columns(predictor: Predictor, name: str) -> list[int]:
-    """Being missing in the same rows does not make two inputs alike, unless that is all they have."""
+    """Return an input's columns without its flags of missing or far values, unless it has no others."""
     codings = [predictor.codings[member] for member in predictor.members(name)]
-    values = [column for one in codings for column in (one.columns[:-1] if one.missing else one.columns)]
+    values = [column for one in codings for column in one.columns[: 1 if one.scale else len(one.indicated)]]
     return predictor.positions(values or predictor.groups[name])
 
 

@@ -6,6 +6,7 @@ given the others in that structure.
 """
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit, logsumexp
 
 from bayesnet_select.dense.bars.trace import SavedSearch
@@ -19,7 +20,10 @@ _SUREST_FACTOR = 10_000
 def network_factors(
     draws: NetworkDraws, is_in: np.ndarray, prior_inclusion: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The factors and their ``bound``, from (draw, input). They are 1 where the prior leaves no doubt."""
+    """Return each input's Bayes factor and ``bound``, given the indicators ``is_in`` as (draw, input).
+
+    The factor is 1 for an input that the prior forces in or out.
+    """
     inclusion, resolution = is_in.mean(axis=0), min(_RESOLVED_DRAWS / len(is_in), 0.5)
     resolved = np.clip(inclusion, resolution, 1 - resolution)
     against = _odds_against(draws, is_in)
@@ -29,7 +33,7 @@ def network_factors(
 
 
 def _odds_against(draws: NetworkDraws, is_in: np.ndarray) -> np.ndarray:
-    """Each free input's prior odds against, given the others: the mean over the draws that have it.
+    """Return each input's prior odds of exclusion given the others, averaged over the draws that have it.
 
     For an input that no draw has, it is the mean over them all.
     """
@@ -53,7 +57,11 @@ def _odds_against(draws: NetworkDraws, is_in: np.ndarray) -> np.ndarray:
 
 
 def search_factors(saved: SavedSearch) -> np.ndarray:
-    """From the models' scores, which still tell an inclusion of 1 - 1e-20 from 1; for MC3, from visits."""
+    """Return the Bayes factors of a BARS search.
+
+    They come from the models' scores, which still tell an inclusion of 1 - 1e-20 from 1. An MC3 search uses
+    its visit counts instead.
+    """
     record, prior = saved.record, saved.table["prior_inclusion"].values
     is_open, log_weights, least = _is_open(prior), record.scores, record.scores.min()
     if saved.table.attrs["search"] == "mc3" and record.paths.size:
@@ -64,17 +72,22 @@ def search_factors(saved: SavedSearch) -> np.ndarray:
     # Format 1 does not keep the odds given the others.
     log_odds = saved.table["member_log_odds"].values if "member_log_odds" in saved.table else overall[members]
     for index in np.flatnonzero(is_open):
-        holders, own_odds = of_member[members == index], log_odds[members == index]
-        if len(holders) and np.isposinf(own_odds).all():  # the prior never allowed the others without it
+        holders, given_others = of_member[members == index], log_odds[members == index]
+        # The prior rules out these models without the input.
+        if len(holders) and np.isposinf(given_others).all():
             continue
-        inside = _log_total(log_weights[holders] - own_odds, least - overall[index])
+        inside = _log_total(log_weights[holders] - given_others, least - overall[index])
         outside = _log_total(np.delete(log_weights, holders), least)
         factors[index] = np.exp(np.clip(inside - outside, -700, 700))
     return factors
 
 
-def factor_text(value: float, bound: int = 0) -> str:
-    """A factor to two figures. ``bound`` is 1 for "at least" and -1 for "at most"."""
+def factor_texts(table: pd.DataFrame) -> list[str]:
+    """Format the Bayes factors of a relevance table to two figures, with ">" or "<" before a bound."""
+    return list(map(_factor_text, table["bayes_factor"], table.get("bound", [0] * len(table))))
+
+
+def _factor_text(value: float, bound: int) -> str:
     if value > _SUREST_FACTOR and bound >= 0:
         return f"> {_SUREST_FACTOR:,}"
     if value < 1 / _SUREST_FACTOR and bound <= 0:

@@ -22,7 +22,7 @@ def contrast(
     prob: float = 0.9,
     network: str | None = None,
 ) -> pd.DataFrame:
-    """The mean prediction over the training rows with an input at ``b``, against that with it at ``a``.
+    """Compare the mean prediction over the training rows with an input set to ``b`` and set to ``a``.
 
     The ``estimate``, from ``lower`` to ``upper``, is a difference, a ratio or a ratio of odds.
     There is a row for each class if they are more than two, and otherwise one. None stands for missing.
@@ -42,7 +42,7 @@ def contrast(
 
 
 def compared(means: np.ndarray, scale: str, prob: float = 0.9) -> pd.DataFrame:
-    """From (draw, 2, output). A difference is estimated by its mean, and a ratio by its median."""
+    """Summarise a contrast of (draw, 2, output) means: a difference by its mean, a ratio by its median."""
     if scale == "odds":
         means = means.clip(1e-15, 1 - 1e-15)
         means = means / (1 - means)
@@ -53,13 +53,13 @@ def compared(means: np.ndarray, scale: str, prob: float = 0.9) -> pd.DataFrame:
 
 
 def usual_values(dependence: PartialDependence) -> np.ndarray:
-    """The reference first: a number's quartiles, or a category's levels from the commonest."""
+    """Return the values to compare, reference first: a number's quartiles, or levels by frequency."""
     if dependence.coding.kind == "category":
         return dependence.values[np.argsort(-dependence.shares.to_numpy(), kind="stable")]
     quartiles = dependence.quantiles([0.25, 0.75])
     if quartiles[0] < quartiles[1]:
         return quartiles
-    # Most rows share one value. The other is the median of the rows on its fuller side.
+    # The quartiles tie, so compare their value with the median of the rows on its more populous side.
     below, above = (
         dependence.shares.to_numpy()[side].sum()
         for side in (dependence.values < quartiles[0], dependence.values > quartiles[0])
@@ -68,7 +68,7 @@ def usual_values(dependence: PartialDependence) -> np.ndarray:
 
 
 def hazard_ratio(dependence: PartialDependence, values: np.ndarray, prob: float = 0.9) -> pd.DataFrame:
-    """Of each value against the first. Where it depends on other inputs, the rows' geometric mean."""
+    """Return the hazard ratio of each value to the first, as a geometric mean over the rows."""
     logs = dependence.means(values, lambda X: dependence.predictor.linear(X).swapaxes(0, 1))[..., 0]
     ratios = np.exp(logs[:, 1:] - logs[:, :1])
     return compared(np.stack([np.ones_like(ratios), ratios], axis=1), "ratio", prob)

@@ -17,9 +17,9 @@ from bayesnet_select.results.kinds import as_fit
 from bayesnet_select.results.prediction.predictor import Predictor
 
 EFFECT_ROWS = 300
-MEASURED_INPUTS = 40  # in a report and on the command line
+MEASURED_INPUTS = 40  # A report and the command line measure this many inputs.
 _SURFACE_ROWS = 40
-_TAIL = 0.01  # a curve leaves out the rarest values, where a few outliers would take most of the axis
+_TAIL = 0.01  # A curve omits this share at each end, so that outliers do not take up most of the axis.
 
 
 class Surface(NamedTuple):
@@ -36,7 +36,7 @@ def effects(
     output: Any = None,
     network: str | None = None,
 ) -> pd.DataFrame:
-    """Each input's ``effect``, largest first, between ``effect_lower`` and ``effect_upper``.
+    """Return each input's ``effect``, largest first, between ``effect_lower`` and ``effect_upper``.
 
     The effect is the mean absolute change in a row's prediction when the input takes another row's value.
     It is in the target's units, or in probability. Unless ``output`` names one, it is all the probability
@@ -53,7 +53,7 @@ def effects(
 
 
 def named_inputs(fit: Fit, inputs: Iterable[str] | None) -> list[str]:
-    """Rows of the relevance table; by default, all."""
+    """Return the given names after checking them against the relevance table, or all of its names."""
     names = list(fit.table.index if inputs is None else map(str, as_list(inputs)))
     for name in names:
         if name not in fit.table.index:
@@ -62,7 +62,7 @@ def named_inputs(fit: Fit, inputs: Iterable[str] | None) -> list[str]:
 
 
 def exchanged(predictor: Predictor, X: np.ndarray, names: list[str]) -> np.ndarray:
-    """Shuffled rows, in which the named inputs have the values of the row before."""
+    """Return a copy of shuffled rows in which the named inputs take the previous row's values."""
     columns = predictor.positions([column for name in names for column in predictor.groups.get(name, [])])
     changed = X.copy()
     changed[:, columns] = np.roll(X[:, columns], 1, axis=0)
@@ -72,11 +72,11 @@ def exchanged(predictor: Predictor, X: np.ndarray, names: list[str]) -> np.ndarr
 def effect_curve(
     idata: Trace, input: str, prob: float = 0.9, points: int = 40, network: str | None = None
 ) -> pd.DataFrame:
-    """The mean prediction over the training rows when all are given one value of ``input``.
+    """Return the partial dependence: the mean prediction with all training rows at one value of ``input``.
 
-    A row for each ``value``, in the input's own units, and each ``output``: the posterior ``mean``, and a
-    credible interval from ``lower`` to ``upper``. A category gives its ``points`` commonest levels, and an
-    input with two values those two. If it was ever missing, the last value is that.
+    There is a row for each ``value``, in the input's own units, and each ``output``, with the posterior
+    ``mean`` and a credible interval from ``lower`` to ``upper``. A category gives its ``points`` commonest
+    levels, and an input with two values gives both. If the input was ever missing, the last value is missing.
     """
     return curve_of(
         dependence_on(as_fit(idata, network).predictor, input), prob, check_count("points", points, 2)
@@ -98,7 +98,7 @@ def curve_of(dependence: PartialDependence, prob: float, points: int) -> pd.Data
 
 
 def effect_surface(predictor: Predictor, x: str, y: str, tail: float = _TAIL) -> Surface:
-    """The posterior mean of ``effect_curve``, for two inputs at once."""
+    """Return the posterior mean of the partial dependence on two inputs, over a grid."""
     if str(x) == str(y):
         raise ValueError(f"Both axes are {quoted(x)}. Name two different inputs.")
     rows, points = (1, 80) if len(predictor.codings) == 2 else (_SURFACE_ROWS, 24)

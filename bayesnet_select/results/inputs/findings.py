@@ -14,17 +14,18 @@ from bayesnet_select.results.kinds import as_kind
 
 LEVEL = 0.9
 LEAST_ASSOCIATION = 0.5
-LEAST_FACTOR = 3  # of a set of several: enough idle inputs would reach any level on the prior alone
+# A set needs this Bayes factor, or enough irrelevant inputs would reach any level by the prior alone.
+LEAST_FACTOR = 3
 
 _COPY_ASSOCIATION = 0.99
-_COPY_SHARE = 1 / 3  # of its twin's inclusion; with less, the data do tell them apart
+_COPY_SHARE = 1 / 3  # A near-copy joins a set if it has this share of its twin's inclusion.
 _CANDIDATES = 300
 _LEAST_INCLUSION = 0.002
 
 
 @with_given_names
 def findings(fit: Trace, level: float = LEVEL, network: str | None = None) -> pd.DataFrame:
-    """What matters, surest first: ``inputs``, and the ``probability`` that at least one of them is in.
+    """Return the findings, surest first: ``inputs``, and the ``probability`` that at least one is in.
 
     A finding is one input, or several correlated ones, most probable first, among which the data cannot
     choose. Each has a probability of ``level`` or more. No input is in two, and a forced one is in none.
@@ -43,18 +44,19 @@ def findings(fit: Trace, level: float = LEVEL, network: str | None = None) -> pd
 
 @dataclass(frozen=True, eq=False)
 class _Pool:
-    """The inputs that fall short of the level alone. They go by their rank in inclusion."""
+    """The inputs whose inclusion falls short of the level, numbered from the most probable."""
 
     is_in: np.ndarray  # (input, structure)
     shares: np.ndarray
     inclusion: np.ndarray
-    prior_odds: np.ndarray  # given the other inputs
+    prior_odds: np.ndarray  # These are conditional on the other inputs.
     association: np.ndarray
 
     @classmethod
     def of(cls, fit: SelectingFit, table: pd.DataFrame) -> "_Pool":
         structures, names, inclusion = fit.structures, list(table.index), table["inclusion"].to_numpy()
-        unknown = np.full((len(names), len(names)), LEAST_ASSOCIATION)  # so the draws alone decide
+        # Without rows, any two inputs may pair up.
+        unknown = np.full((len(names), len(names)), LEAST_ASSOCIATION)
         return cls(
             structures.has_input.T[pd.Index(structures.names).get_indexer(table.index)],
             structures.shares,
@@ -71,14 +73,14 @@ class _Pool:
         return bool(chance >= LEAST_FACTOR * prior_odds * (1 - chance))
 
     def partners(self, members: list[int], free: np.ndarray) -> np.ndarray:
-        """The free inputs that go with every member."""
+        """Return the unassigned inputs that are associated with every member."""
         fits = free & (self.association[members] >= LEAST_ASSOCIATION).all(axis=0)
         fits[members] = False
         return np.flatnonzero(fits)
 
 
 def _disjoint(pool: _Pool, level: float) -> list[list[int]]:
-    """Grow a set from each input, take the smallest and surest, and grow again those that it overlaps."""
+    """Return disjoint findings: grow a set from each input, keep the smallest, and regrow any it overlaps."""
     free, found = np.ones(len(pool.inclusion), dtype=bool), []
     grown = {seed: _grow(pool, seed, free, level) for seed in range(len(free))}
     while grown := {seed: members for seed, members in grown.items() if members and free[seed]}:
@@ -92,7 +94,7 @@ def _disjoint(pool: _Pool, level: float) -> list[list[int]]:
 
 
 def _grow(pool: _Pool, seed: int, free: np.ndarray, level: float) -> list[int]:
-    """Add the input that is most often in when the members are out. Empty if that gives no finding."""
+    """Grow a finding from one input, greedily adding the most probability. Return [] if there is none."""
     members, all_out = [seed], np.flatnonzero(~pool.is_in[seed])
     while (chance := pool.chance(members)) < level or not pool.has_evidence(members):
         partners = pool.partners(members, free)
@@ -109,7 +111,7 @@ def _grow(pool: _Pool, seed: int, free: np.ndarray, level: float) -> list[int]:
 
 
 def _with_copies(pool: _Pool, members: list[int], free: np.ndarray) -> list[int]:
-    """Which of several near-copies a smallest set leaves out is chance, so it takes them all."""
+    """Add the members' near-copies, since chance alone decides which of them a smallest set leaves out."""
     twins, members = np.array(members), list(members)
     for other in pool.partners(members, free).tolist():
         close = twins[pool.association[other, twins] > _COPY_ASSOCIATION]

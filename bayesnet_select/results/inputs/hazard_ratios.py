@@ -17,7 +17,7 @@ from bayesnet_select.results.kinds import as_fit
 def hazard_ratios(
     idata: Trace, inputs: Iterable[str] | None = None, prob: float = 0.9, network: str | None = None
 ) -> pd.DataFrame:
-    """By input, the hazard at ``b`` over that at ``a``: the ``ratio``, from ``lower`` to ``upper``.
+    """Return each input's hazard ``ratio`` of ``b`` to ``a``, with an interval from ``lower`` to ``upper``.
 
     A number goes from its lower to its upper quartile, and a category from its commonest level to each
     other. Where the ratio depends on other inputs, it is the geometric mean over the training rows.

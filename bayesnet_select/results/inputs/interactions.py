@@ -10,14 +10,14 @@ from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.effects import EFFECT_ROWS, exchanged
 from bayesnet_select.results.kinds import as_kind
 
-_CANDIDATES = 30  # inputs
-_MEASURED = 45  # pairs, unless more are asked for
+_CANDIDATES = 30  # Pairs are formed among this many inputs.
+_MEASURED = 45  # This many pairs are measured, unless more are asked for.
 _LEAST_SHARED = 0.05
 
 
 @with_given_names
 def interactions(idata: Trace, top: int = 10, network: str | None = None) -> pd.DataFrame:
-    """The ``top`` pairs of inputs, ``first`` and ``second``, strongest first.
+    """Return the ``top`` pairs of inputs, ``first`` and ``second``, with the strongest interaction first.
 
     ``shared_unit`` is the chance that some unit is fed by both, without which they cannot interact.
     ``strength`` is the standard deviation of the part of the mean output that needs both inputs at once,

@@ -21,11 +21,11 @@ _BATCH_ROWS = 8000
 
 @dataclass(frozen=True, eq=False)
 class PartialDependence:
-    """An input that can be set. Its ``companions`` follow it, as they do in the data."""
+    """Predictions with one input set to chosen values. Its ``companions`` follow it by linear regression."""
 
     predictor: Predictor
     coding: InputCoding
-    companions: Sequence[str] = ()  # rows of the relevance table
+    companions: Sequence[str] = ()  # These name rows of the relevance table.
 
     @cached_property
     def observed(self) -> pd.Series:
@@ -36,7 +36,7 @@ class PartialDependence:
 
     @cached_property
     def shares(self) -> pd.Series:
-        """Each value's share of the weight, in the input's order.
+        """Each value's share of the total row weight, in the order of the values.
 
         Far values are left out, so that a code such as -999 is never taken for a typical value.
         """
@@ -64,7 +64,7 @@ class PartialDependence:
         return self.shares.index.to_numpy(dtype=object if self.coding.kind == "category" else None)
 
     def checked(self, value: Any) -> Any:
-        """Return the value, or raise if it is a level or a gap that training never had."""
+        """Return the value, or raise if it is a level or a missing value that training never had."""
         name, coding = quoted(self.coding.name), self.coding
         if pd.isna(value):
             if not coding.missing:
@@ -102,13 +102,14 @@ class PartialDependence:
             yield predicted.reshape(len(predicted), len(some), len(X), -1)
 
     def _settings(self, values: Sequence[Any] | np.ndarray) -> tuple[list[int], np.ndarray]:
+        """Return the positions of the columns to set, and their encoded values for each setting."""
         predictor, encoded = self.predictor, self.coding.encode(values)
-        own = predictor.positions(self.coding.columns)
+        varied = predictor.positions(self.coding.columns)
         others = predictor.positions([one for name in self.companions for one in predictor.groups[name]])
         if not others:
-            return own, encoded
-        line = np.linalg.lstsq(_with_ones(predictor.X[:, own]), predictor.X[:, others], rcond=None)[0]
-        return own + others, np.hstack([encoded, _with_ones(encoded) @ line])
+            return varied, encoded
+        line = np.linalg.lstsq(_with_ones(predictor.X[:, varied]), predictor.X[:, others], rcond=None)[0]
+        return varied + others, np.hstack([encoded, _with_ones(encoded) @ line])
 
 
 def dependence_on(predictor: Predictor, name: Any) -> PartialDependence:
@@ -124,20 +125,20 @@ def moved_by(predictor: Predictor, name: str, index: int | None = None, pairs: i
     weights = predictor.row_weights / predictor.row_weights.sum()
     kinds = pd.factorize(predictor.X[:, positions] @ rng.standard_normal(len(positions)))[0]
     shares, order = np.bincount(kinds, weights), np.argsort(kinds, kind="stable")
-    unlike = weights * np.maximum(1 - shares[kinds], 0)
-    if len(shares) == 1 or not unlike.any():
+    differing = weights * np.maximum(1 - shares[kinds], 0)
+    if len(shares) == 1 or not differing.any():
         return np.zeros(1)
     pairs = int(np.clip(_CELLS // predictor.X.shape[1], min(pairs, 200), pairs))
     evenly = (np.arange(pairs) + 0.5) / pairs
-    takers = np.searchsorted(np.cumsum(unlike), evenly * unlike.sum())
-    # Each giver is drawn from the rows sorted by value, skipping those with the taker's own value.
-    own, start = shares[kinds[takers]], (np.cumsum(shares) - shares)[kinds[takers]]
-    place = rng.permutation(evenly) * (1 - own)
-    givers = order[np.searchsorted(np.cumsum(weights[order])[:-1], place + own * (place >= start))]
-    rows = predictor.X[np.tile(takers, 2)]
-    rows[pairs:, positions] = predictor.X[np.ix_(givers, positions)]
+    recipients = np.searchsorted(np.cumsum(differing), evenly * differing.sum())
+    # Each donor is drawn from the rows sorted by value, skipping those with the recipient's value.
+    tied, start = shares[kinds[recipients]], (np.cumsum(shares) - shares)[kinds[recipients]]
+    place = rng.permutation(evenly) * (1 - tied)
+    donors = order[np.searchsorted(np.cumsum(weights[order])[:-1], place + tied * (place >= start))]
+    rows = predictor.X[np.tile(recipients, 2)]
+    rows[pairs:, positions] = predictor.X[np.ix_(donors, positions)]
     predicted = predictor.by_draw(rows)
-    change = np.abs(predicted[:, pairs:] - predicted[:, :pairs]).mean(axis=1) * unlike.sum()
+    change = np.abs(predicted[:, pairs:] - predicted[:, :pairs]).mean(axis=1) * differing.sum()
     if index is not None:
         return change[:, index]
     return change.sum(axis=-1) / 2 if predictor.is_classifier else change.mean(axis=-1)

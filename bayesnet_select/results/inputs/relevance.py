@@ -12,7 +12,7 @@ from bayesnet_select.results.kinds import as_fit, as_kind
 
 @with_given_names
 def relevance(idata: Trace, network: str | None = None) -> pd.DataFrame:
-    """A table by input, most relevant first. ``network`` names one of several in the trace.
+    """Return a table by input, most relevant first. ``network`` names one of several in the trace.
 
     ``inclusion``, ``mcse``
         The chance that the input has a path to an output, and its Monte Carlo error.
@@ -31,7 +31,7 @@ def relevance(idata: Trace, network: str | None = None) -> pd.DataFrame:
 
 @with_given_names
 def input_sets(idata: Trace, top: int = 10, network: str | None = None) -> pd.DataFrame:
-    """The ``top`` most probable sets of inputs: ``inputs``, a tuple of names, and ``probability``."""
+    """Return the ``top`` most probable sets of inputs: ``inputs``, a tuple of names, and ``probability``."""
     check_count("top", top, 1)
     structures = as_kind(SelectingFit, idata, network).structures
     keys = [row.tobytes() for row in np.packbits(structures.has_input, axis=1)]
@@ -43,7 +43,7 @@ def input_sets(idata: Trace, top: int = 10, network: str | None = None) -> pd.Da
 
 
 def linear_probability(idata: Trace, network: str | None = None) -> float:
-    """The probability that the boundary, or a regression's response, is linear in the encoded columns.
+    """Return the probability that the class boundary or the response is linear in the encoded columns.
 
     That holds when no input feeds a unit. With two classes it also holds for one unit and no shortcut.
     A unit with small weights is nearly linear, so a low figure does not prove a marked curve.

@@ -1,4 +1,4 @@
-"""From inclusion probabilities to a list of inputs."""
+"""The rules that select inputs by their inclusion probabilities."""
 
 from collections.abc import Iterable
 from numbers import Real
@@ -15,10 +15,10 @@ def check_fdr(fdr: float | None) -> None:
 def select_inputs(
     inclusion: pd.Series, fdr: float | None = None, findings: Iterable[tuple[str, ...]] = ()
 ) -> list[str]:
-    """The names above one half, most probable first; then the leader of each finding that has none of them.
+    """Return the inputs with inclusion above one half, then the top input of each finding not yet covered.
 
-    With ``fdr``, as many from the top as keep the expected false discovery rate within it. An input with
-    inclusion 0 is never listed.
+    With ``fdr``, return instead as many of the most probable inputs as keep the expected false discovery rate
+    within it. An input with inclusion 0 is never listed.
     """
     check_fdr(fdr)
     ranked = inclusion[inclusion > 0].sort_values(ascending=False, kind="stable")

@@ -13,13 +13,16 @@ from bayesnet_select.results.inputs.effects import named_inputs
 from bayesnet_select.results.inputs.partial_dependence import PartialDependence, dependence_on
 from bayesnet_select.results.kinds import as_fit
 
-SURE = 0.8  # a probability from which a shape is put into words
-_SHARE = 0.1  # of an effect's variance
-_LEAST_BEND = 0.02  # of the whole effect: a product's main effect is next to nothing, in any shape
+SURE = 0.8  # A shape is put into words from this probability on.
+_SHARE = 0.1  # Curvature or interaction counts from this share of an effect's variance.
+# Curvature must also be this share of the whole effect, since a pure product has almost no main effect.
+_LEAST_BEND = 0.02
 _VALUES, _ROWS = 20, 150
 
 
 class EffectShape(NamedTuple):
+    """The posterior probabilities that an input's effect has each of four properties."""
+
     rises: float = 0.0
     curved: float = 0.0
     interacts: float = 0.0
@@ -27,7 +30,7 @@ class EffectShape(NamedTuple):
 
     @property
     def direction(self) -> str:
-        """In a word; none if the draws do not agree."""
+        """The shape in a word or two, or an empty string if the draws do not agree."""
         if np.isnan(self.rises):
             return "by level"
         if max(self.rises, self.falls) >= SURE:
@@ -40,7 +43,7 @@ class EffectShape(NamedTuple):
 def shapes(
     fit: Trace, inputs: Iterable[str] | None = None, output: Any = None, network: str | None = None
 ) -> pd.DataFrame:
-    """By input, the probabilities that its effect ``rises``, ``falls``, is ``curved``, and ``interacts``.
+    """Return the probabilities that each effect ``rises``, ``falls``, is ``curved``, and ``interacts``.
 
     The main effect is the mean over the rows. It rises if its best line does, and is curved if that line
     leaves a tenth of its variance. The input interacts if a tenth of its whole effect is not its main effect.
@@ -61,7 +64,7 @@ def shapes(
 
 
 def directions(fit: Fit, inputs: Iterable[str]) -> pd.Series:
-    """A word for each of these rows of the relevance table. One class of several has no say for the rest."""
+    """Return the direction of each input's effect in words, or nothing if there are several outputs."""
     if not fit.has_rows or fit.predictor.has_several_outputs:
         return pd.Series(dtype=object)
     found = shapes(
@@ -100,9 +103,7 @@ def shape_of(dependence: PartialDependence, index: int) -> EffectShape:
     interacts = float((is_in & (whole - variance > _SHARE * whole)).mean())
     if is_category and len(values) > 2 and not dependence.coding.order:
         return EffectShape(np.nan, 0.0, interacts, np.nan)
-    slope, curved = (
-        slopes[:, min(index, slopes.shape[1] - 1)],
-        bend > np.maximum(_SHARE * variance, _LEAST_BEND * whole),
-    )
+    slope = slopes[:, min(index, slopes.shape[1] - 1)]
+    curved = bend > np.maximum(_SHARE * variance, _LEAST_BEND * whole)
     rises, curves, falls = (float((is_in & one).mean()) for one in (slope > 0, curved, slope < 0))
     return EffectShape(rises, curves, interacts, falls)

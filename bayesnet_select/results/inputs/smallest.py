@@ -1,4 +1,4 @@
-"""How few inputs predict as well as all of them. The method is projpred's, by removal."""
+"""The fewest inputs that predict as well as all, by projection predictive backward elimination."""
 
 import math
 from collections.abc import Iterator
@@ -19,12 +19,12 @@ from bayesnet_select.results.prediction.projection import Projection
 
 _ROWS, _DRAWS = 1000, 400
 _FIRST_STEPS, _STEPS = 400, 60
-_NEGLIGIBLE = 0.01  # of what all the inputs gain over none
+_NEGLIGIBLE = 0.01  # A loss below this share of the full model's gain over the null model is ignored.
 
 
 @with_given_names
 def smallest_set(fit: Trace, top: int = 30, network: str | None = None) -> pd.DataFrame:
-    """The ``top`` inputs in the order worth keeping, and how well each predicts with those above it.
+    """Rank the ``top`` inputs by how much they are worth keeping, and score each with those above it.
 
     ``score`` is the log loss, the absolute error or, for survival, the Brier score. ``gap`` is how much worse
     that is than the full fit's, with a paired ``standard_error``. The inputs are ``needed`` down to the first
@@ -35,10 +35,8 @@ def smallest_set(fit: Trace, top: int = 30, network: str | None = None) -> pd.Da
     if predictor.y is None:
         raise ValueError("smallest_set needs a built-in likelihood, with X and y in the trace.")
     rows = scored_rows(predictor, _ROWS)
-    shares, groups = (
-        predictor.row_weights[rows] / predictor.row_weights[rows].sum(),
-        row_groups(predictor, rows),
-    )
+    shares = predictor.shares(rows)
+    groups = row_groups(predictor, rows)
     draws = predictor.by_draw(predictor.X[rows]).swapaxes(0, 1)  # (row, draw, output)
     has_chances = predictor.family.link.gives_probability
     draws = with_both_classes(draws).clip(1e-9) if has_chances else draws
@@ -61,10 +59,10 @@ def smallest_set(fit: Trace, top: int = 30, network: str | None = None) -> pd.Da
             _losses(predictor, rows, softmax(outputs, axis=1) if has_chances else centre + scale * outputs)
         )
 
-    gaps = np.array(losses[::-1]) - full  # from no input on
+    gaps = np.array(losses[::-1]) - full  # The first row is the model with no input.
     gap = gaps @ shares
     error = np.array([math.hypot(*np.bincount(groups, shares * one)) for one in gaps - gap[:, None]])
-    # What even the best small network lacks, or what the largest gains, is its own doing and not an input's.
+    # The projection has an error of its own, which no input can remove, so gaps are measured from that.
     enough = gap - max(gap.min(), min(gap[-1], 0)) <= np.maximum(error, _NEGLIGIBLE * max(gap[0], 0))
     names = pd.Index(order[::-1][1:], name="input", dtype=object)
     needed = (np.arange(len(names)) < enough.argmax()) | names.isin(view.forced)
@@ -80,19 +78,13 @@ def smallest_set(fit: Trace, top: int = 30, network: str | None = None) -> pd.Da
 def _removals(
     fit: Fit, top: int, rows: np.ndarray, shares: np.ndarray, wanted: np.ndarray
 ) -> Iterator[tuple[str, Projection]]:
-    """Each small network, with the input that it can best do without. The last one has none."""
+    """Yield the input to drop next and the projection that still has it, ending with the empty projection."""
     predictor = fit.predictor
     ranked = [name for name in fit.table.index if name in predictor.groups]
     names = list(dict.fromkeys([name for name in ranked if name in fit.forced] + ranked[:top]))
     owners = np.array([name for name in names for _ in predictor.groups[name]], dtype=object)
-    X = predictor.X[
-        np.ix_(
-            rows,
-            np.array(
-                predictor.positions([one for name in names for one in predictor.groups[name]]), dtype=int
-            ),
-        )
-    ]
+    columns = predictor.positions([one for name in names for one in predictor.groups[name]])
+    X = predictor.X[np.ix_(rows, np.array(columns, dtype=int))]
     X = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 1e-3)
     standing = fit.table[fit.ranked_by[0]]
     importance = (standing / max(standing.max(), 1e-300))[owners].to_numpy()
@@ -102,7 +94,7 @@ def _removals(
     while names:
         free = [name for name in names if name not in fit.forced] or names
         rough = sorted(((name, small.without(owners == name)) for name in free), key=lambda one: one[1].loss)
-        # Refitting can change the order only where the two cost much the same.
+        # Refit the runner-up only if it is close enough for the order to change.
         close = [
             one for one in rough[:2] if one[1].loss - small.loss <= 3 * max(rough[0][1].loss - small.loss, 0)
         ]
@@ -124,5 +116,5 @@ def _losses(predictor: Predictor, rows: np.ndarray, predictions: np.ndarray) -> 
         predictions = predictions[:, 1:]
     elif predictor.exposure is not None:
         predictions = predictions * predictor.exposure[rows, None]
-    shares = predictor.row_weights[rows] / predictor.row_weights[rows].sum()
+    shares = predictor.shares(rows)
     return next(iter(family.losses(y, predictions, predictions, shares).values()))[0]

@@ -11,25 +11,23 @@ from bayesnet_select.network.sparse_draws import SparseDraws
 
 @dataclass(frozen=True, eq=False)
 class Structures:
-    """Every array has a row for each structure."""
+    """Structures and their probabilities. Every array has a row for each structure."""
 
     names: list[str]
     has_input: np.ndarray  # (structure, input)
-    shares: np.ndarray  # which sum to 1
+    shares: np.ndarray  # These sum to 1.
     units: np.ndarray
-    size: np.ndarray | None  # a search has no connections to count
+    size: np.ndarray | None  # This is None for a BARS search, which does not count connections.
     is_linear: np.ndarray
     most_units: int
 
     @classmethod
     def of_network(cls, live: SparseDraws, family: Family) -> "Structures":
         layout, count = live.layout, live.size.size
-        # The targets that a column reaches. A unit with only its bias is a constant.
+        # Find the units and outputs that some column feeds. A unit with only its bias is a constant.
         reached = live.any_by(np.where(layout.owners < 0, -1, layout.targets), layout.units + layout.outputs)
-        bending, has_shortcut = (
-            reached[..., : layout.units].sum(axis=-1),
-            reached[..., layout.units :].any(axis=-1),
-        )
+        bending = reached[..., : layout.units].sum(axis=-1)
+        has_shortcut = reached[..., layout.units :].any(axis=-1)
         one_ridge = (bending == 1) & ~has_shortcut & (family.has_classes and layout.outputs == 1)
         by_draw = live.units.ravel(), live.size.ravel(), ((bending == 0) | one_ridge).ravel()
         has_input, shares = np.concatenate(live.inclusion), np.full(count, 1 / count)
@@ -38,10 +36,8 @@ class Structures:
     @classmethod
     def of_search(cls, saved: SavedSearch) -> "Structures":
         has_input, units = saved.record.has_input.astype(bool).toarray(), saved.record.units
-        is_linear, most = (
-            (units <= (saved.classes == 2)) | ~has_input.any(axis=1),
-            saved.table.attrs["max_hidden_units"],
-        )
+        is_linear = (units <= (saved.classes == 2)) | ~has_input.any(axis=1)
+        most = saved.table.attrs["max_hidden_units"]
         return cls(saved.names, has_input, saved.probabilities, units, None, is_linear, int(most))
 
     @property
@@ -49,5 +45,5 @@ class Structures:
         return np.bincount(self.units, self.shares, self.most_units + 1)
 
     def chance(self, holds: np.ndarray) -> float:
-        """The probability of something that holds in some structures."""
+        """Return the total probability of the structures for which ``holds`` is true."""
         return min(float(self.shares[holds].sum()), 1.0)

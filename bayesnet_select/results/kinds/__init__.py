@@ -1,4 +1,4 @@
-"""The three kinds of fit."""
+"""The kinds of fit, and the choice of the one that can read a trace."""
 
 from typing import Any, TypeVar
 
@@ -12,17 +12,16 @@ Kind = TypeVar("Kind", bound=Fit)
 
 
 def as_fit(idata: Any, network: str | None = None) -> Fit:
-    """From a trace, a fitted estimator or a ``Fit``."""
+    """Return the ``Fit`` of a trace or a fitted estimator. A ``Fit`` is returned unchanged."""
     if isinstance(idata, Fit):
         return idata
     idata = trace_of(idata)
-    return (SearchFit if SearchFit.holds(idata) else ArdFit if ArdFit.holds(idata) else NetworkFit)(
-        idata, network
-    )
+    kind = SearchFit if SearchFit.holds(idata) else ArdFit if ArdFit.holds(idata) else NetworkFit
+    return kind(idata, network)
 
 
 def as_kind(kind: type[Kind], idata: Any, network: str | None = None) -> Kind:
-    """``as_fit``, for what suits only one kind."""
+    """Return ``as_fit(idata, network)``, or raise if the fit is not of the required kind."""
     if not isinstance(fit := as_fit(idata, network), kind):
         raise ValueError(
             f"This needs the trace of {kind.described_as}, but was given that of {fit.described_as}. "

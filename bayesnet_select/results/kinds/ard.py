@@ -12,7 +12,7 @@ from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.verdict import Verdict
 
-_MOST_VALUES = 2_000_000  # activations held at once
+_MOST_VALUES = 2_000_000  # At most this many activations are held in memory at once.
 _LEAST_PROBABILITY = 1e-15
 _WEIGHTS = ("hidden_bias", "hidden_weights", "output_bias", "output_weights")
 
@@ -29,14 +29,14 @@ class ArdFit(Fit):
         )
 
     def _table(self) -> pd.DataFrame:
-        """A scale is the typical size of the weights out of a standardised input, and not a probability."""
+        """Return the posterior of each input's scale, which is the typical size of its outgoing weights."""
         scales = group(self.idata, "posterior")["input_scale"]
         quantiles = np.quantile(np.concatenate(scales.values), [0.5, 0.05, 0.95], axis=0).T
         names = [str(name) for name in scales["input"].values]
         return pd.DataFrame(quantiles, names, ["scale", "scale_lower", "scale_upper"])
 
     def verdict(self) -> Verdict:
-        """On predictions and scales. Raw weights are not identified, as units swap places and signs."""
+        """Judge the predictions and scales. Raw weights are not identified: units swap places and signs."""
         posterior, statistics = group(self.idata, "posterior"), group(self.idata, "sample_stats")
         diverging, X = statistics["diverging"].values, group(self.idata, "constant_data")["X"]
         probed = np.hstack(list(self.chunks(probe_rows(X.transpose("row", "column").values))))
@@ -58,7 +58,7 @@ class ArdFit(Fit):
         return Predictor.of_dense(lambda X: np.hstack(list(self.chunks(X, step))), self.idata, self.record)
 
     def chunks(self, X: np.ndarray, step: int = 1) -> Iterator[np.ndarray]:
-        """(draw, row, class) for a few encoded rows at a time, from every ``step``-th draw."""
+        """Yield (draw, row, class) probabilities for a few encoded rows at a time, thinned by ``step``."""
         posterior = group(self.idata, "posterior")
         hidden_bias, hidden, bias, output = (np.concatenate(posterior[n].values[:, ::step]) for n in _WEIGHTS)
         rows = max(1, _MOST_VALUES // max(hidden_bias.size, bias.size))

@@ -33,7 +33,7 @@ class SearchFit(SelectingFit):
         return SavedSearch(self.idata)
 
     def models(self) -> pd.DataFrame:
-        """Every model that was scored, best first. One that was proposed but never accepted has no visits."""
+        """Return every model that was scored, best first. A model that was never accepted has no visits."""
         record, table, names = self.search.record, self.search.table, self.search.names
         inputs = [tuple(names[i] for i in record.model(n).inputs) for n in range(len(record.units))]
         scores = {
@@ -42,7 +42,7 @@ class SearchFit(SelectingFit):
         return pd.DataFrame({"inputs": pd.Series(inputs, dtype=object), **scores, "visits": record.visits})
 
     def _table(self) -> pd.DataFrame:
-        """``mcse`` is that of the walkers' visit frequencies."""
+        """Return the relevance table, whose ``mcse`` is that of the walkers' visit frequencies."""
         saved = self.search
         record, probabilities, forced = saved.record, saved.probabilities, saved.table["forced"].values > 0
         targets = np.where(record.units > 0, record.units, saved.shape(0).outputs)
@@ -72,7 +72,7 @@ class SearchFit(SelectingFit):
         return Structures.of_search(self.search)
 
     def sharing(self, inputs: list[int]) -> np.ndarray:
-        has_input = self.structures.has_input[:, inputs]  # each of which feeds all the units
+        has_input = self.structures.has_input[:, inputs]  # In BARS, every input feeds all the units.
         return (has_input.T * self.structures.shares * (self.structures.units > 0)) @ has_input
 
     @property
@@ -81,7 +81,7 @@ class SearchFit(SelectingFit):
 
     @property
     def draw_shape(self) -> tuple[int, int]:
-        """So many members of equal share stand for the average."""
+        """A search has no draws, so 1,000 equally weighted models stand for its average."""
         return 1, 1000
 
     def predictor_with(self, most: int) -> Predictor:

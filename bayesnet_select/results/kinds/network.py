@@ -18,7 +18,7 @@ from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.verdict import Verdict
 
 _PRIOR_DRAWS = 10_000
-_PRIOR_CELLS = 20_000_000  # draws x connections
+_PRIOR_CELLS = 20_000_000  # This caps the number of prior draws times the number of connections.
 _SHARING_DRAWS = 2000
 _RANKING_DRAWS = 40
 LOST_ROWS = (
@@ -53,7 +53,7 @@ class NetworkFit(SelectingFit):
         return pd.DataFrame(columns, index=list(layout.inputs))
 
     def _untied(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Inputs that are always in go by their effect."""
+        """Order the inputs whose inclusion is exactly 1 by the size of their effect."""
         sure = table.index[table["inclusion"] == 1]
         if len(sure) < 2 or not self.has_rows:
             return table
@@ -69,7 +69,7 @@ class NetworkFit(SelectingFit):
         )
 
     def verdict(self) -> Verdict:
-        """On every network in the trace, unless one is named."""
+        """Judge every network in the trace, unless one is named."""
         names = [self.network] if self.network else network_names(self.idata)
         fits = [self] if len(names) == 1 else [NetworkFit(self.idata, name) for name in names]
         verdict = network_verdict(self.idata, [fit.draws for fit in fits])

@@ -13,9 +13,9 @@ from bayesnet_select.dense.bars.trace import SavedSearch
 
 PREDICTIONS = ("average", "best", "median")
 
-_MASS_DROPPED = 1e-4  # the average skips the long tail of models
-_MOST_DRAWS = 1000  # of each sampled model
-_MOST_VALUES = 4_000_000  # held at once for an interval
+_MASS_DROPPED = 1e-4  # The average omits the least probable models, up to this total probability.
+_MOST_DRAWS = 1000  # Each sampled model is thinned to this many draws.
+_MOST_VALUES = 4_000_000  # An interval holds at most this many values in memory at once.
 _LEAST_PROBABILITY = 1e-15
 
 
@@ -28,7 +28,7 @@ class Member(NamedTuple):
 
 
 def predict_mean(idata: Trace, X: np.ndarray, prediction: str = "average") -> np.ndarray:
-    """(rows, classes) of probabilities, or (rows, outputs) in the target's units."""
+    """Return probabilities as (row, class), or predictions as (row, output) in the target's units."""
     saved = SavedSearch(idata)
     members = _members(saved, prediction)
     values = _values(saved, members, X)
@@ -36,7 +36,7 @@ def predict_mean(idata: Trace, X: np.ndarray, prediction: str = "average") -> np
 
 
 def predicting_by_draw(idata: Trace, count: int) -> Callable[[np.ndarray], np.ndarray]:
-    """From rows to (draw, row, class or output), by ``count`` equal members that stand for the average."""
+    """Return a function from rows to (draw, row, output), by systematic resampling of ``count`` members."""
     saved = SavedSearch(idata)
     members = _members(saved, "average")
     picks = np.searchsorted(np.cumsum([member.share for member in members]), (np.arange(count) + 0.5) / count)
@@ -47,7 +47,7 @@ def predicting_by_draw(idata: Trace, count: int) -> Callable[[np.ndarray], np.nd
 def predict_interval(
     idata: Trace, X: np.ndarray, prob: float, prediction: str = "average", noise: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of the central interval over the members. ``noise`` adds a regression's noise."""
+    """Return the ends of the central interval over the members. ``noise`` adds a regression's noise."""
     saved = SavedSearch(idata)
     members = _members(saved, prediction)
     shares, levels = np.array([member.share for member in members]), interval_quantiles(prob)
@@ -93,9 +93,9 @@ def _values(saved: SavedSearch, members: list[Member], X: np.ndarray) -> Iterato
 
 
 def _mixture_quantile(means: np.ndarray, scales: np.ndarray, shares: np.ndarray, level: float) -> np.ndarray:
-    """By bisection, for all rows at once. The mixture's quantile lies among those of its normals."""
-    own = means + scales * ndtri(level)
-    low, high = own.min(axis=0), own.max(axis=0)
+    """Return a quantile of each row's normal mixture, by bisection between its components' quantiles."""
+    quantiles = means + scales * ndtri(level)
+    low, high = quantiles.min(axis=0), quantiles.max(axis=0)
     for _ in range(24):
         middle = (low + high) / 2
         below = np.tensordot(shares, ndtr((middle - means) / scales), axes=1) < level

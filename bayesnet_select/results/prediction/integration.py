@@ -1,4 +1,4 @@
-"""The likelihood of rows whose cluster's effects are unknown, by quadrature around their mode."""
+"""The marginal likelihood of a cluster's rows, by adaptive Gauss-Hermite quadrature over its effects."""
 
 from collections.abc import Callable
 
@@ -19,10 +19,11 @@ def integrated(
     start: np.ndarray,
     scales: np.ndarray,
 ) -> np.ndarray:
-    """(group, draw): the log of the mean of ``exp(log_rows)``, summed by group, over normal effects.
+    """Return each group's log likelihood as (group, draw), with its normal random effects integrated out.
 
-    ``outputs`` are (row, draw, output), ``groups`` rise from 0 by row, and ``design`` is (row, effect).
-    ``start`` (group, draw, effect, output) holds likely effects, and ``scales`` (..., effect) their prior's.
+    ``log_rows`` maps ``outputs``, which are (row, draw, output), to each row's log likelihood. ``groups``
+    numbers the rows' groups in order from 0, and ``design`` is (row, effect). The search for the mode begins
+    at ``start``, which is (group, draw, effect, output). ``scales`` are the prior standard deviations.
     """
     first, precision = np.flatnonzero(np.diff(groups, prepend=-1)), scales[..., None] ** -2.0
     lines, nudges = design[:, None, :, None], _NUDGE * np.eye(outputs.shape[-1])
@@ -31,17 +32,17 @@ def integrated(
         return outputs + (lines * effects[groups]).sum(axis=2)
 
     def differences(effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's slope and curvature, by output."""
+        """Return each row's gradient and curvature for each output, by finite differences."""
         z = shifted(effects)
         up, down = (np.stack([log_rows(z + sign * one) for one in nudges], -1) for sign in (1, -1))
         return (up - down) / (2 * _NUDGE), (2 * log_rows(z)[..., None] - up - down) / _NUDGE**2
 
-    # The mean over the draws, since a heavy-tailed row's own curvature swings, and may be negative.
+    # Average the curvature over the draws, since under heavy tails it varies widely and may be negative.
     by_row = np.maximum(differences(start)[1].mean(axis=1), 0)
     curve = np.add.reduceat(np.einsum("ro,re,rf->roef", by_row, design, design), first)[:, None]
     root = np.linalg.inv(np.linalg.cholesky(curve + (precision * np.eye(design.shape[1]))[..., None, :, :]))
     mode, covariance = start, root.swapaxes(3, 4) @ root
-    for _ in range(_NEWTON_STEPS):  # each output on its own
+    for _ in range(_NEWTON_STEPS):  # The outputs are treated as independent.
         slope = np.add.reduceat(lines * differences(mode)[0][:, :, None], first) - precision * mode
         mode = mode + np.einsum("gdoef,gdfo->gdeo", covariance, slope).clip(-1, 1)
 

@@ -20,45 +20,43 @@ from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.prediction.refit import FOLDS, can_refit, refits
 
 _MOST_DRAWS = 2000
-_DRAWS_WITH_CLUSTERS = 400  # each costs a quadrature
-_LEAST_CLUSTERS = 10  # that are left out in turn, however large
+_DRAWS_WITH_CLUSTERS = 400  # Clusters get fewer draws, because each draw needs a quadrature.
+_LEAST_CLUSTERS = 10  # At least this many clusters are scored, however large they are.
 _LEAST_DRAWS = 50
 _CHUNK_ROWS = 128
-_EVEN_ENOUGH = 0.5  # weights whose effective share of the draws is above this need no smoothing
+_EVEN_ENOUGH = 0.5  # Weights need no smoothing above this relative effective sample size.
 _TOO_UNEVEN = 0.1
 _PARETO_LIMIT = 0.7
 COVERAGE = 0.9
-TOLERATED = 0.03  # share of the rows that are unreliable
+TOLERATED = 0.03  # The estimate is accepted if at most this share of the rows is unreliable.
 
 
 @dataclass(frozen=True, eq=False)
 class Loo:
     """How well the model predicts a training row that it has not seen. Lower scores are better."""
 
-    scores: pd.DataFrame  # score, its standard_error, and the baseline of a model with no input
-    predictions: pd.DataFrame  # by position of the row; a column for each class, or the target
-    unreliable: list[int]  # rows that sway the fit too much for importance sampling
-    pointwise: pd.DataFrame = field(
-        default_factory=pd.DataFrame
-    )  # each row's loss, of which a score is the mean
-    intervals: pd.DataFrame | None = None  # for a number: the lower and upper end of 90%
-    folds: int | None = None  # if the model was fitted again
+    scores: pd.DataFrame  # Each score has its standard_error, and the baseline of a model with no input.
+    predictions: pd.DataFrame  # The index is the row's position, with a column for each class or the target.
+    unreliable: list[int]  # These rows are too influential for importance sampling.
+    pointwise: pd.DataFrame = field(default_factory=pd.DataFrame)  # A score is the mean of these losses.
+    intervals: pd.DataFrame | None = None  # A numeric target gets 90% predictive intervals.
+    folds: int | None = None  # This is the number of folds, if the model was refitted.
 
     def __repr__(self) -> str:
         return f"{self.scores}\n{len(self.predictions):,} rows, {len(self.unreliable):,} unreliable"
 
 
 class LeftOut(NamedTuple):
-    """By row."""
+    """The leave-one-out results, as arrays with one entry for each row."""
 
     predictions: np.ndarray
     log_loss: np.ndarray
     unreliable: np.ndarray
-    intervals: np.ndarray  # (row, 2), or (row, 0) if the target is no number
+    intervals: np.ndarray  # The shape is (row, 2), or (row, 0) if the target is not a number.
 
 
 def loo(idata: Trace, max_rows: int = 2000, network: str | None = None, *, refit: bool = False) -> Loo:
-    """Leave-one-out scores on at most ``max_rows`` of the training rows, chosen at random.
+    """Return leave-one-out scores on at most ``max_rows`` of the training rows, chosen at random.
 
     The importance weights come from each row's term in the likelihood, the squared error included, and
     are Pareto-smoothed by ArviZ. The scores come from the predictions, so those of two taus compare.
@@ -98,7 +96,7 @@ def scored_rows(predictor: Predictor, most: int) -> np.ndarray:
 
 
 def loo_obstacle(fit: Fit) -> str | None:
-    """Why ``loo`` cannot score a fit, if it cannot."""
+    """Return the reason why ``loo`` cannot score a fit, or None if it can."""
     if obstacle := fit.loo_obstacle():
         return obstacle
     if len(fit.predictor.by_draw(fit.predictor.X[:1])) < _LEAST_DRAWS:
@@ -107,13 +105,13 @@ def loo_obstacle(fit: Fit) -> str | None:
 
 
 def left_out(predictor: Predictor, rows: np.ndarray) -> LeftOut:
-    """The rows of a cluster must all be there, side by side."""
+    """Return the leave-one-out results for ``rows``, which must hold whole clusters, each contiguous."""
     parts = [_left_out(predictor, some) for some in _chunks(predictor, rows)]
     return LeftOut(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def draw_weights(predictor: Predictor, rows: np.ndarray) -> np.ndarray:
-    """(row, draw): those that leave each row out."""
+    """Return the importance weights that leave each row out, as (row, draw)."""
     return np.concatenate(
         [_weights(predictor, one, _outputs(predictor, one))[0] for one in _chunks(predictor, rows)]
     )
@@ -133,7 +131,7 @@ def _whole_clusters(predictor: Predictor, most: int) -> np.ndarray:
 
 
 def row_groups(predictor: Predictor, rows: np.ndarray) -> np.ndarray:
-    """Numbers from 0 for the rows that are left out together."""
+    """Return a group number, from 0, for each row. The rows of a group are left out together."""
     return np.arange(len(rows)) if predictor.clusters is None else pd.factorize(predictor.clusters[rows])[0]
 
 
@@ -150,7 +148,7 @@ def _outputs(predictor: Predictor, rows: np.ndarray) -> np.ndarray:
 
 
 def _weights(predictor: Predictor, rows: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By row, the draws' weights, and whether they are unreliable."""
+    """Return each row's importance weights over the draws, and whether they are unreliable."""
     y, groups, effects = _as_modelled(predictor, rows)[0], row_groups(predictor, rows), predictor.effects
 
     def term(z: np.ndarray) -> np.ndarray:
@@ -183,10 +181,8 @@ def _left_out(predictor: Predictor, rows: np.ndarray, has_seen: bool = True) -> 
     if has_seen:
         weights, unreliable = _weights(predictor, rows, outputs)
     else:
-        weights, unreliable = (
-            np.full(densities.shape, 1 / densities.shape[1]),
-            np.zeros(len(rows), dtype=bool),
-        )
+        weights = np.full(densities.shape, 1 / densities.shape[1])
+        unreliable = np.zeros(len(rows), dtype=bool)
     predictions = np.einsum("rd,rdo->ro", weights, predictor.averaged(family.mean, outputs, X))
     intervals = np.zeros((len(rows), 0))
     if family.task == "regression":
@@ -203,7 +199,8 @@ def _importance(term: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     weights, unreliable = softmax(-term, axis=1), np.zeros(len(term), dtype=bool)
     evenness = 1 / (weights**2).sum(axis=1) / term.shape[1]
     if (uneven := evenness < _EVEN_ENOUGH).any():
-        untied = term[uneven] + np.linspace(0, 1e-6, term.shape[1])  # ArviZ cannot fit a tail of equal values
+        # ArviZ cannot fit a tail of equal values, so break the ties.
+        untied = term[uneven] + np.linspace(0, 1e-6, term.shape[1])
         log_weights, shape = smoothed_log_weights(untied)
         weights[uneven] = softmax(log_weights, axis=1)
         # The squared error bounds the weights, which can look heavy-tailed and yet be fairly even.
@@ -216,19 +213,13 @@ def _scores(
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     assert predictor.y is not None
     family, (mean, scale), groups = predictor.family, predictor.scaling, row_groups(predictor, rows)
-    (y, exposure), shares = (
-        _as_modelled(predictor, rows),
-        predictor.row_weights[rows] / predictor.row_weights[rows].sum(),
-    )
+    y, exposure = _as_modelled(predictor, rows)
+    shares = predictor.shares(rows)
     plain = fit_regression(family, y, shares, exposure)
     losses = {"log_loss": (found.log_loss, np.log(scale) - plain.log_density)}
     losses |= family.losses(predictor.y[rows], found.predictions, mean + scale * plain.mean, shares)
     scores = [
-        (
-            shares @ loss,
-            math.hypot(*np.bincount(groups, shares * (loss - shares @ loss))),
-            shares @ baseline,
-        )
+        (shares @ loss, math.hypot(*np.bincount(groups, shares * (loss - shares @ loss))), shares @ baseline)
         for loss, baseline in losses.values()
     ]
     table = pd.DataFrame(scores, list(losses), ["score", "standard_error", "baseline"])

@@ -1,4 +1,4 @@
-"""How well a fit predicts, in the measures that readers know, and whether its intervals hold."""
+"""Measures of predictive performance, and a check of the coverage of predictive intervals."""
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,17 @@ from bayesnet_select.results.prediction.predictor import Predictor
 
 _LEAST_ROWS = 40
 _QUARTERS = ("lowest", "second", "third", "highest")
-_SHORTFALL, _ERRORS = 0.05, 3  # by which coverage must fall short of its promise to be a misfit
+# Coverage is a misfit if it falls short both by this much and by this many standard errors.
+_SHORTFALL, _ERRORS = 0.05, 3
 
 
 def measures(predictor: Predictor, found: Loo) -> pd.DataFrame:
-    """AUC and Brier score, or R², of the ``model``, a cross-validated ``linear`` one, and ``no_input``."""
+    """Return AUC and Brier score, or R², for the ``model``, a ``linear`` one, and one with ``no_input``."""
     if predictor.family.y_columns > 1 or len(found.predictions) < _LEAST_ROWS:
         return pd.DataFrame()
     assert predictor.y is not None
     rows = found.predictions.index.to_numpy()
-    y, shares = predictor.y[rows], predictor.row_weights[rows] / predictor.row_weights[rows].sum()
+    y, shares = predictor.y[rows], predictor.shares(rows)
     targets = np.eye(len(predictor.outputs))[y] if predictor.is_classifier else y / predictor.unit
     rivals = {"model": found.predictions.to_numpy() / predictor.unit}
     rivals["no_input"] = np.tile(shares @ targets, (len(y), 1))
@@ -39,14 +40,14 @@ def measures(predictor: Predictor, found: Loo) -> pd.DataFrame:
         name: roc_auc_score(targets[:, present], one[:, present], sample_weight=shares)
         for name, one in rivals.items()
     }
-    halved = 2 if targets.shape[1] == 2 else 1  # two classes count each error twice
+    halved = 2 if targets.shape[1] == 2 else 1  # Two classes count each error twice.
     return pd.DataFrame(
         {"AUC": areas, "Brier score": {name: one / halved for name, one in squares.items()}}
     ).T
 
 
 def coverage(predictor: Predictor, found: Loo) -> pd.DataFrame:
-    """By quarter of the predictions: their ``mean``, the ``observed`` one, and the share ``covered``."""
+    """Return the predicted ``mean``, ``observed`` mean and share ``covered`` in each quarter of the rows."""
     if found.intervals is None or len(found.predictions) < _LEAST_ROWS:
         return pd.DataFrame()
     assert predictor.y is not None

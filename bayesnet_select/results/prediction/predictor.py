@@ -22,23 +22,24 @@ MEAN_ROWS = 1000
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """An output is a class's probability, a target in its own units, or a network's raw output.
+    """A fit's prediction functions, with the training data and the names that results need.
 
-    It is for a unit of exposure, and for a new cluster.
+    An output is a class's probability, a target in its own units, or a network's raw output. Predictions are
+    for one unit of exposure, and for a new cluster.
     """
 
-    by_draw: Callable[[np.ndarray], np.ndarray]  # from encoded rows to (draw, row, output)
-    linear: Callable[[np.ndarray], np.ndarray]  # likewise, to what the family takes as ``outputs``
-    X: np.ndarray  # encoded
-    y: np.ndarray | None  # class codes, or (row, column) in the target's own units
+    by_draw: Callable[[np.ndarray], np.ndarray]  # This maps encoded rows to (draw, row, output).
+    linear: Callable[[np.ndarray], np.ndarray]  # This gives (row, draw, output) before the inverse link.
+    X: np.ndarray  # These are the encoded training rows.
+    y: np.ndarray | None  # These are class codes, or (row, column) in the target's units.
     row_weights: np.ndarray
     columns: list[str]
     codings: dict[str, InputCoding]
-    groups: dict[str, list[str]]  # each row of the relevance table that has columns, with them
+    groups: dict[str, list[str]]  # These are the encoded columns of each row of the relevance table.
     outputs: list[str]
     family: Family
-    parameters: Parameters = field(default_factory=dict)  # the family's, by draw
-    scaling: tuple[float, float] = (0.0, 1.0)  # the mean and the scale that make them the target's units
+    parameters: Parameters = field(default_factory=dict)  # These are the draws of the family's parameters.
+    scaling: tuple[float, float] = (0.0, 1.0)  # These are the mean and scale that standardised the target.
     exposure: np.ndarray | None = None
     clusters: np.ndarray | None = None
     effects: ClusterEffects | None = None
@@ -88,13 +89,17 @@ class Predictor:
 
     @property
     def has_several_outputs(self) -> bool:
-        """Whether no one output tells the whole story, as one of two classes does."""
+        """Whether there are several targets, or more than two classes."""
         return len(self.outputs) > 1 + self.is_classifier
 
     def averaged(self, mean: Callable[..., np.ndarray], outputs: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """A function of the family's, such as ``mean``, for rows of new clusters."""
+        """Apply a family method, such as ``mean``, and average it over the effects of a new cluster."""
         mean = partial(mean, parameters=self.parameters)
         return mean(outputs) if self.effects is None else self.effects.averaged(mean, outputs, X, None)
+
+    def shares(self, rows: np.ndarray) -> np.ndarray:
+        """Return the weights of these training rows, scaled to sum to 1."""
+        return self.row_weights[rows] / self.row_weights[rows].sum()
 
     def positions(self, columns: Sequence[str]) -> list[int]:
         return [self._position[column] for column in columns]
@@ -105,15 +110,13 @@ class Predictor:
 
     @property
     def unit(self) -> float:
-        """Of the target's size. Divided by it, one in units of 1e200 can be squared."""
-        return (
-            1.0
-            if self.y is None or self.family.link.gives_probability
-            else float(np.abs(self.y).max()) or 1.0
-        )
+        """The target's largest magnitude. Dividing by it keeps squares from overflowing."""
+        if self.y is None or self.family.link.gives_probability:
+            return 1.0
+        return float(np.abs(self.y).max()) or 1.0
 
     def coding(self, name: Any) -> InputCoding:
-        """Of an input that can be an axis."""
+        """Return an input's coding, or raise if the input has no values that can be varied."""
         name = str(name)
         if name in self.codings and self.can_vary(name):
             return self.codings[name]
@@ -127,7 +130,7 @@ class Predictor:
         return self.codings[name].kind == "category" or bool(self.codings[name].scale)
 
     def members(self, name: str) -> list[str]:
-        """The inputs behind a row of the relevance table."""
+        """Return the inputs in a row of the relevance table: a group's members, or the input itself."""
         return [self._opened_by[one] for one in self.groups.get(name, ()) if one in self._opened_by]
 
     @cached_property
@@ -135,12 +138,12 @@ class Predictor:
         return {coding.columns[0]: name for name, coding in self.codings.items()}
 
     def observed(self, name: Any) -> np.ndarray:
-        """The training values of an input, in its own units."""
+        """Return the training values of an input, in its own units."""
         coding = self.coding(name)
         return coding.decode(self.X[:, self.positions(coding.columns)])
 
     def output_index(self, output: Any) -> int:
-        """Of a class or target by name. The default is the second of two classes, or else the first."""
+        """Return the position of a named class or target. None means the second of two classes, else 0."""
         if output is None:
             return int(self.is_classifier and len(self.outputs) == 2)
         if str(output) not in self.outputs:
@@ -148,7 +151,7 @@ class Predictor:
         return self.outputs.index(str(output))
 
     def background(self, count: int) -> np.ndarray:
-        """Training rows to average over: all of them if they are few. The same on every call."""
+        """Return a fixed random sample of at most ``count`` training rows, to average over."""
         rng, shares = np.random.default_rng(0), self.row_weights / self.row_weights.sum()
         if np.ptp(shares) > 0:
             return self.X[rng.choice(len(shares), count, p=shares)]
@@ -156,11 +159,9 @@ class Predictor:
 
     @cached_property
     def population(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that a mean is taken over, and their shares. Of many, an even spread by prediction."""
-        shares, most = (
-            self.row_weights / self.row_weights.sum(),
-            MEAN_ROWS // (1 if self.effects is None else 4),
-        )
+        """The rows to average over, and their shares. Many rows are subsampled, stratified by prediction."""
+        shares = self.row_weights / self.row_weights.sum()
+        most = MEAN_ROWS // (1 if self.effects is None else 4)
         if len(shares) <= most:
             return np.arange(len(shares)), shares
         rows = self.chosen_rows(20 * MEAN_ROWS)
@@ -170,7 +171,7 @@ class Predictor:
         return rows[np.searchsorted(reached, (np.arange(most) + 0.5) / most)], np.full(most, 1 / most)
 
     def chosen_rows(self, most: int) -> np.ndarray:
-        """The positions of at most so many rows that have a weight. The same on every call."""
+        """Return the positions of a fixed random sample of at most ``most`` rows with positive weight."""
         return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(self.row_weights > 0))[:most])
 
 

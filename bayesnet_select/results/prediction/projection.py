@@ -15,9 +15,9 @@ _PENALTY = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """It gives the log odds of chances, and otherwise standardised numbers."""
+    """A network with one hidden layer, whose outputs are log odds or standardised numbers."""
 
-    X: np.ndarray  # with a first column of ones
+    X: np.ndarray  # The first column is all ones.
     wanted: np.ndarray  # (row, output)
     shares: np.ndarray
     has_chances: bool
@@ -28,7 +28,7 @@ class Projection:
     def start(
         cls, X: np.ndarray, wanted: np.ndarray, shares: np.ndarray, has_chances: bool, importance: np.ndarray
     ) -> Projection:
-        """``importance`` is how much each column is expected to matter, up to 1."""
+        """Return a random start. ``importance`` says how much each column is expected to matter, up to 1."""
         rng, outputs = np.random.default_rng(0), wanted.shape[1]
         importance = np.append(0.7, importance / np.sqrt(1 + importance @ importance))
         incoming = importance[:, None] * rng.standard_normal((len(importance), _UNITS + outputs))
@@ -45,7 +45,7 @@ class Projection:
         return self._loss(self.outputs)[0]
 
     def without(self, is_dropped: np.ndarray) -> Projection:
-        """The other columns stand in for the dropped ones, as far as a linear fit can."""
+        """Drop columns, and replace each by its linear regression on the others."""
         is_dropped, gram = np.append(False, is_dropped), self._gram
         kept = gram[np.ix_(~is_dropped, ~is_dropped)]
         line = np.linalg.solve(kept + 1e-6 * np.eye(len(kept)), gram[np.ix_(~is_dropped, is_dropped)])
@@ -69,7 +69,7 @@ class Projection:
         return replace(self, incoming=parts(best)[0], outgoing=parts(best)[1])
 
     def linear_part(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Of (row, ...), what its output layer could follow, by least squares with these row weights."""
+        """Return a weighted least-squares fit of ``values``, (row, ...), on the columns and hidden units."""
         basis = np.hstack([self.X, self._forward(self.incoming, self.outgoing)[0]])
         weighted = basis.T * weights / weights.sum()
         gram = weighted @ basis + _PENALTY * np.eye(len(weighted))
