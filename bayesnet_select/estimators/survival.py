@@ -17,7 +17,7 @@ from bayesnet_select.data.weights import sample_weights
 from bayesnet_select.estimators.network import NetworkEstimator
 from bayesnet_select.families import Family, Task
 from bayesnet_select.network.likelihoods import check_target
-from bayesnet_select.results.inputs.hazard_ratios import hazard_ratios
+from bayesnet_select.results.inputs.contrasts import hazard_ratios
 
 
 @dataclass(eq=False, repr=False)

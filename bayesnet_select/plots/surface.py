@@ -134,9 +134,8 @@ def _placed(observed: np.ndarray, grid: np.ndarray, rng: np.random.Generator) ->
     if not 1 < len(distinct) <= min(20, len(values) / 4):
         return values
     spread = values + np.diff(distinct).min() * rng.uniform(-0.25, 0.25, len(values))
-    return distinct[-1] - np.abs(
-        distinct[-1] - distinct[0] - np.abs(spread - distinct[0])
-    )  # The jitter is reflected at the ends.
+    # The jitter is reflected at the ends.
+    return distinct[-1] - np.abs(distinct[-1] - distinct[0] - np.abs(spread - distinct[0]))
 
 
 def _name_region(ax: Axes, across: np.ndarray, up: np.ndarray, wins: np.ndarray, name: str) -> None:

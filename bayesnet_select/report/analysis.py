@@ -9,9 +9,9 @@ import pandas as pd
 
 from bayesnet_select.report.options import ReportOptions
 from bayesnet_select.results.fit import Fit, SelectingFit
+from bayesnet_select.results.inputs.contrasts import hazard_ratios
 from bayesnet_select.results.inputs.effects import MEASURED_INPUTS, effects
 from bayesnet_select.results.inputs.findings import findings
-from bayesnet_select.results.inputs.hazard_ratios import hazard_ratios
 from bayesnet_select.results.inputs.interactions import interactions
 from bayesnet_select.results.inputs.selection import select_inputs
 from bayesnet_select.results.inputs.shapes import directions

@@ -1,5 +1,6 @@
-"""Which way, and how far, the mean prediction moves between two values of an input."""
+"""Contrasts of the mean prediction, or of the hazard, between two values of an input."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 
 from bayesnet_select.checks import check_choice, interval_quantiles
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.results.inputs.partial_dependence import PartialDependence
+from bayesnet_select.results.given_names import with_given_names
+from bayesnet_select.results.inputs.effects import named_inputs
+from bayesnet_select.results.inputs.partial_dependence import PartialDependence, dependence_on
 from bayesnet_select.results.kinds import as_fit
 
 CONTRAST_DRAWS = 1000
@@ -39,6 +42,28 @@ def contrast(
         raise ValueError('A ratio needs predictions above 0, and some are not. Use scale="difference".')
     table = compared(means, scale, prob).set_axis(pd.Index(predictor.outputs, name="output"))
     return table if predictor.has_several_outputs else table.iloc[[predictor.output_index(None)]]
+
+
+@with_given_names
+def hazard_ratios(
+    idata: Trace, inputs: Iterable[str] | None = None, prob: float = 0.9, network: str | None = None
+) -> pd.DataFrame:
+    """Return each input's hazard ``ratio`` of ``b`` to ``a``, with an interval from ``lower`` to ``upper``.
+
+    A number goes from its lower to its upper quartile, and a category from its commonest level to each
+    other. Where the ratio depends on other inputs, it is the geometric mean over the training rows.
+    """
+    fit, _ = as_fit(idata, network), interval_quantiles(prob)
+    predictor, rows = fit.predictor_with(CONTRAST_DRAWS), []
+    if predictor.family.link.ratio_of != "hazard":
+        raise ValueError("hazard_ratios needs a survival fit. For any other, use contrast or effect_curve.")
+    members = (one for row in named_inputs(fit, inputs) for one in predictor.members(row))
+    for name in filter(predictor.can_vary, members):
+        values = usual_values(dependence := dependence_on(predictor, name))
+        ratios = hazard_ratio(dependence, values, prob).to_numpy()
+        rows += [[name, values[0], value, *ratio] for value, ratio in zip(values[1:], ratios, strict=True)]
+    table = pd.DataFrame(rows, columns=["input", "a", "b", "ratio", "lower", "upper"], dtype=object)
+    return table.astype(dict.fromkeys(["ratio", "lower", "upper"], float)).set_index("input")
 
 
 def compared(means: np.ndarray, scale: str, prob: float = 0.9) -> pd.DataFrame:
