@@ -1,1 +1,1 @@
-"""The two dense networks: Lee's, searched by BIC, and Neal's."""
+"""The two methods that use dense networks: Lee's random search (BARS) and Neal's ARD."""

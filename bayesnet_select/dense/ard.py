@@ -1,4 +1,4 @@
-"""Neal's dense network, with a relevance scale for each input, as a PyMC model."""
+"""Neal's network with automatic relevance determination (ARD), as a PyMC model."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ def ard_network(
     inputs: Sequence[str] | None = None,
     row_weights: Any = None,
 ) -> Any:
-    """One layer of tanh units on ``X``, used as given, for the class codes ``y``; a new ``pm.Model``.
+    """Return a new ``pm.Model`` with one layer of tanh units on ``X``, as given, for the class codes ``y``.
 
     All the weights out of an input are Normal(0, its ``input_scale``), and those scales are half Student-t
     around a common one. ``column_input`` gives each column's input, so that several may share a scale.
@@ -55,7 +55,7 @@ def ard_network(
         output = _scaled(
             "output_weights", pm.Normal("output_weights_raw", dims=("unit", "output")), output_scale
         )
-        # tanh, by way of the logistic function, which compiles to quicker code.
+        # This is tanh, written with the logistic function because that compiles to faster code.
         activations = 2 * pt.sigmoid(2 * (hidden_bias[:, None] + hidden.T @ columns)) - 1
         logits = output_bias[:, None] + output.T @ activations
         observe("categorical", logits[0] if classes == 2 else logits.T, np.asarray(y, "int32"), row_weights)
@@ -70,7 +70,7 @@ def outputs_for(classes: int) -> int:
     return 1 if classes == 2 else classes
 
 
-# The model's free variables in its order, with their dims. NUTS moves the log of those named "scale".
+# These are the model's free variables, in its order, with their dims. NUTS moves each scale's logarithm.
 FREE_VARIABLES = {
     "common_scale": (),
     "input_scale_raw": ("input",),
@@ -83,7 +83,7 @@ FREE_VARIABLES = {
 
 
 def ard_density(lengths: Mapping[str, int], data: Mapping[str, np.ndarray]) -> Density:
-    """The density of ``ard_network`` with these dims and ``pm.Data``. One compilation serves every size."""
+    """Return the density of ``ard_network`` for these dims and data. One compilation serves every size."""
     return compile_once(_template, 2 if lengths["output"] == 1 else 3, jacobian=True).bind(lengths, data)
 
 
@@ -96,7 +96,7 @@ def parameter_count(lengths: Mapping[str, int]) -> int:
 
 
 def ard_posterior(parameters: np.ndarray, lengths: Mapping[str, int], column_input: np.ndarray) -> xr.Dataset:
-    """The variables that ``pm.sample`` would return, from (chains, draws, parameters) of ``ard_density``."""
+    """Turn a (chain, draw, parameter) array into the variables that ``pm.sample`` would return."""
     chains, draws, _ = parameters.shape
     posterior, start = xr.Dataset(coords={"chain": range(chains), "draw": range(draws)}), 0
     for name, dims in FREE_VARIABLES.items():

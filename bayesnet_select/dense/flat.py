@@ -13,15 +13,15 @@ import pytensor.tensor as pt
 from numba import NumbaPerformanceWarning
 from pytensor.graph.replace import graph_replace
 
-# (parameters) -> (log density, its gradient, the part of it that is log likelihood)
+# A density maps a parameter vector to the log posterior, its gradient and the log likelihood.
 Density = Callable[[np.ndarray], tuple[float, np.ndarray, float]]
 
 # PyTensor's compiler and its functions both keep state, and joblib's backend may be threads.
 _lock = threading.RLock()
-_compiled: dict[tuple[Any, ...], "FlatDensity"] = {}
+_compiled: dict[tuple[Any, ...], "CompiledDensity"] = {}
 
 
-class FlatDensity:
+class CompiledDensity:
     """The density of a model whose free variables all have dims and whose data are all ``pm.Data``.
 
     The parameters are the model's value variables, in its order, ravelled into one vector.
@@ -57,14 +57,14 @@ class FlatDensity:
         self._compile_now(model, list(data))
 
     def _compile_now(self, model: Any, data_names: list[str]) -> None:
-        """Numba waits for the first call, which would otherwise fall outside ``compile_once``."""
+        """Call the function once, since Numba compiles on the first call, which must be under the lock."""
         lengths = {dim: len(model.coords[dim]) for dim in self._dims}
         dims_of = [model.named_vars_to_dims.get(rv.name, ()) for rv in model.free_RVs]
         size = sum(math.prod(lengths[dim] for dim in dims) for dims in dims_of)
         self.bind(lengths, {name: model[name].get_value() for name in data_names})(np.zeros(size))
 
     def bind(self, lengths: Mapping[str, int], data: Mapping[str, Any]) -> Density:
-        """The density for these lengths of the dims and these values of the ``pm.Data``."""
+        """Return the density for these lengths of the dims and these values of the ``pm.Data``."""
         fixed = [np.array(lengths[dim], dtype="int64") for dim in self._dims]
         fixed += [np.require(data[name], dtype, ["C", "W", "A"]) for name, dtype in self._data_types.items()]
 
@@ -72,7 +72,7 @@ class FlatDensity:
             try:
                 with _lock:
                     total, gradient, likelihood = self._function(parameters, *fixed)
-            except SystemError as error:  # which is how Numba passes on a Ctrl-C that it meets
+            except SystemError as error:  # Numba wraps a Ctrl-C in this error.
                 cause: BaseException = error
                 while cause.__cause__ is not None:
                     cause = cause.__cause__
@@ -82,14 +82,15 @@ class FlatDensity:
         return density
 
 
-def compile_once(template: Callable[..., Any], *options: Any, jacobian: bool) -> FlatDensity:
-    """The density of the model ``template(*options)``, compiled on its first use in this process."""
+def compile_once(template: Callable[..., Any], *options: Any, jacobian: bool) -> CompiledDensity:
+    """Return the density of the model ``template(*options)``, compiled on its first use in this process."""
     key = (template, options, jacobian)
     with _lock:
         if key not in _compiled:
-            with warnings.catch_warnings():
-                # Advice on speed that the user cannot act on; numba uses SciPy's BLAS.
+            # Numba compiles the result, so PyTensor need not call a C++ compiler to fold constants.
+            with warnings.catch_warnings(), pytensor.config.change_flags(cxx=""):
+                # The user cannot act on this advice about speed, and Numba uses SciPy's BLAS anyway.
                 warnings.simplefilter("ignore", NumbaPerformanceWarning)
                 warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
-                _compiled[key] = FlatDensity(template(*options), jacobian)
+                _compiled[key] = CompiledDensity(template(*options), jacobian)
         return _compiled[key]

@@ -1,4 +1,4 @@
-"""Chains of PyMC's NUTS on a compiled density, run in chunks through joblib."""
+"""Runs chains of PyMC's NUTS on a compiled density, a few draws at a time, through joblib."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from bayesnet_select.dense.tasks import run_tasks
 from bayesnet_select.progress import Advance
 
 _CHUNK = 50
-# Our names, which are ArviZ's, for the step's statistics.
+# This maps ArviZ's name for each statistic to the name that PyMC's step gives it.
 _STATISTICS = {"diverging": "diverging", "n_steps": "tree_size", "energy": "energy", "lp": "model_logp"}
 
 
@@ -38,7 +38,7 @@ class NutsDraws(NamedTuple):
 class _Chain(NamedTuple):
     position: np.ndarray
     seed: int
-    state: Any = None  # the step's tuning and random stream
+    state: Any = None  # This holds the step's tuning and random stream.
 
 
 def run_nuts(
@@ -49,7 +49,10 @@ def run_nuts(
     n_jobs: int | None,
     advance: Advance,
 ) -> NutsDraws:
-    """One chain from each start. ``make_density`` must pickle. Ctrl-C after tuning keeps the draws so far."""
+    """Run one chain from each start. Ctrl-C after tuning keeps the draws so far.
+
+    ``make_density`` is sent to the workers, so it must be picklable.
+    """
     chains = [_Chain(start, int(rng.integers(2**63))) for start in starts]
     chunks: list[list[tuple[np.ndarray, np.ndarray]]] = []
     try:
@@ -89,7 +92,7 @@ def _run_chunk(
     if not tuning:
         step.stop_tuning()
     point, positions, rows = {VARIABLE: chain.position.copy()}, [], []
-    with np.errstate(over="ignore", invalid="ignore"):  # a divergence, which the step counts
+    with np.errstate(over="ignore", invalid="ignore"):  # The step counts an overflow as a divergence.
         for _ in range(count):
             point, (statistics,) = step.step(point)
             positions.append(point[VARIABLE].copy())

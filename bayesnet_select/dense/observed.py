@@ -9,7 +9,7 @@ from bayesnet_select.families import family_named
 
 
 def observe(family: str, output: Any, y: Any, row_weights: Any, **parameters: Any) -> None:
-    """Add ``y`` to the model: class codes by row, or numbers by (output, row)."""
+    """Add the likelihood of ``y``, which holds class codes by row, or numbers by (output, row)."""
     dims = ("output", "row")[-y.ndim :]
     if row_weights is not None:
         row_weights = pm.Data("row_weights", np.asarray(row_weights, dtype=float), dims="row")

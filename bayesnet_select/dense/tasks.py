@@ -1,4 +1,4 @@
-"""Pure tasks through joblib, with the same result on every backend and any number of workers."""
+"""Runs tasks through joblib, with the same result on every backend and any number of workers."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -13,8 +13,8 @@ Result = TypeVar("Result")
 def run_tasks(
     function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], n_jobs: int | None
 ) -> list[Result]:
-    """``[function(*task) for task in tasks]``, on whatever backend ``joblib.parallel_config`` has chosen."""
-    # Also held out here, so that with a backend of threads one task's end does not lift another's limit.
+    """Return ``[function(*task) for task in tasks]``, computed on joblib's current backend."""
+    # The limit is set here too, or with threads the end of one task would lift it for the others.
     with _thread_pools().limit(limits=1, user_api="blas"):
         return list(Parallel(n_jobs=n_jobs)(delayed(_on_one_thread)(function, task) for task in tasks))
 

@@ -75,9 +75,9 @@ def test_both_optimisers_reach_the_same_top(classes, monkeypatch):
 
 def test_other_shapes_and_data_compile_nothing():
     fit_model(make_problem(2), Model((0,), 1), np.random.default_rng(0))
-    compiled = dict(flat._compiled)
+    before = dict(flat._compiled)
     fit_model(make_problem(2, weighted=True), Model((0, 1, 2), 3), np.random.default_rng(0))
-    assert flat._compiled == compiled
+    assert flat._compiled == before
 
 
 @pytest.mark.parametrize("larger", [Model((0, 1, 2), 1), Model((0, 2), 2)])

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from bayesnet_select.dense.bars import priors
-from bayesnet_select.dense.bars.fitting.weights import Shape
+from bayesnet_select.dense.bars.fitting.weights import Architecture
 from bayesnet_select.dense.bars.priors import make_prior
 from bayesnet_select.dense.bars.space import Model, ModelSpace
 
@@ -31,10 +31,10 @@ def inclusion_of(models, log_mass, count):
 @pytest.mark.parametrize(
     ("shape", "expected"),
     [
-        (Shape(4, 1, 1, False), 7),
-        (Shape(4, 0, 2, False), 10),
-        (Shape(3, 2, 2, True), 15),
-        (Shape(0, 0, 1, True), 2),
+        (Architecture(4, 1, 1, False), 7),
+        (Architecture(4, 0, 2, False), 10),
+        (Architecture(3, 2, 2, True), 15),
+        (Architecture(0, 0, 1, True), 2),
     ],
 )
 def test_parameter_count(shape, expected):

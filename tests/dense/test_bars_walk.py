@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from bayesnet_select.dense.bars.searching.moves import Proposal
-from bayesnet_select.dense.bars.searching.walk import walk
+from bayesnet_select.dense.bars.searching.metropolis import Proposal, walk
 from bayesnet_select.dense.bars.space import ModelSpace
 
 SPACE = ModelSpace((1, 2, 1, 1, 1), 3, forced=(4,), max_parameters=17)

@@ -1,1 +1,1 @@
-"""Lee's Bayesian random search."""
+"""Bayesian random search (BARS, Lee 2001), which scores sets of inputs and numbers of units by BIC."""

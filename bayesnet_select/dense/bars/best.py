@@ -1,4 +1,4 @@
-"""NUTS on the weights of the best models."""
+"""Samples the weights of a search's best models with NUTS."""
 
 from functools import partial
 
@@ -12,7 +12,7 @@ from bayesnet_select.progress import progress_bar
 
 
 def saved_problem(saved: SavedSearch) -> Problem:
-    """The data as the search saw them."""
+    """Return the data as the search saw them."""
     return Problem.of(saved.data, saved.classes, saved.input_columns, saved.table.attrs["weight_scale"])
 
 
@@ -25,7 +25,7 @@ def sample_models(
     n_jobs: int | None,
     progressbar: bool,
 ) -> tuple[xr.Dataset, xr.Dataset]:
-    """The posterior and the sampler's statistics of the first ``count`` models. Chains start at the mode."""
+    """Return the posterior and NUTS's statistics for the best ``count`` models, starting at their modes."""
     problem, rng = saved_problem(saved), np.random.default_rng(seed)
     posteriors: list[xr.Dataset] = []
     statistics = []
@@ -36,7 +36,7 @@ def sample_models(
             starts = list(mode + rng.normal(0, 0.01, (chains, len(mode))))
             draws = run_nuts(density, starts, settings, rng, n_jobs, advance)
             interrupted = draws.parameters.shape[1] < settings.draws
-            if not (interrupted and posteriors):  # the models share one dimension of draws
+            if not (interrupted and posteriors):  # All models must have equally many draws.
                 posteriors.append(saved.draws_as_variables(number, draws.parameters))
                 statistics.append(draws.statistics)
             if interrupted:

@@ -1,6 +1,7 @@
-"""From a search's findings to the groups of its trace."""
+"""Writes the result of a search as the groups of a trace."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,8 @@ import xarray as xr
 
 from bayesnet_select.dense.bars.fitting.fits import Fits, merged
 from bayesnet_select.dense.bars.priors import member_log_odds
-from bayesnet_select.dense.bars.record import Record
-from bayesnet_select.dense.bars.searching.search import Findings, Plan
+from bayesnet_select.dense.bars.scored_models import ScoredModels
+from bayesnet_select.dense.bars.searching.search import Plan, SearchState
 from bayesnet_select.dense.bars.space import Model
 from bayesnet_select.dense.bars.trace import SEARCH
 from bayesnet_select.dense.tasks import run_tasks
@@ -19,9 +20,9 @@ from bayesnet_select.families.gaussian import Gaussian
 def data_group(
     X: pd.DataFrame, y: np.ndarray, row_weights: np.ndarray | None, classes: int | None
 ) -> xr.Dataset:
-    """The encoded rows, with class codes or with targets in their own units."""
+    """Return the encoded rows, with class codes or with targets in their own units."""
     weights = np.ones(len(y)) if row_weights is None else row_weights
-    counted = weights > 0  # a class_weight may be 0
+    counted = weights > 0  # A class_weight may be 0.
     y, weights = y[counted], weights[counted]
     data = xr.Dataset(
         {"X": (("row", "column"), X.to_numpy(dtype=float)[counted]), "row_weights": ("row", weights)},
@@ -36,9 +37,9 @@ def data_group(
 
 
 def search_groups(
-    plan: Plan, found: Findings, search: str, names: Sequence[str], data: xr.Dataset
+    plan: Plan, found: SearchState, search: str, names: Sequence[str], data: xr.Dataset
 ) -> dict[str, xr.Dataset]:
-    """All the groups of the trace."""
+    """Return all the groups of the trace, with the models in order of probability."""
     problem, space = plan.problem, plan.prior.space
     found, median = _with_median_model(plan, found, search)
     record = found.record(len(names))
@@ -47,7 +48,7 @@ def search_groups(
     models = [scored[number] for number in order]
     fits = [found.fits[model] for model in models]
     log_likelihood = np.array([fit.log_likelihood for fit in fits])
-    if problem.classes is None:  # back to the targets' own units
+    if problem.classes is None:  # The likelihood is reported in the targets' own units.
         log_likelihood -= problem.sample_size * np.log(data["target_scale"].values).sum()
     column_input = np.empty(problem.X.shape[1], dtype="int32")
     for index, columns in enumerate(problem.input_columns):
@@ -83,7 +84,7 @@ def search_groups(
     return walks | {SEARCH: table, "constant_data": data}
 
 
-def _paths(record: Record, rank: np.ndarray) -> xr.Dataset:
+def _paths(record: ScoredModels, rank: np.ndarray) -> xr.Dataset:
     by_model = {"model": rank, "hidden_units": record.units, "input_count": np.diff(record.has_input.indptr)}
     return xr.Dataset(
         {
@@ -94,14 +95,17 @@ def _paths(record: Record, rank: np.ndarray) -> xr.Dataset:
     )
 
 
-def _with_median_model(plan: Plan, found: Findings, search: str) -> tuple[Findings, Model]:
-    """The best model on the inputs above one half, which no walker need have proposed."""
+def _with_median_model(plan: Plan, found: SearchState, search: str) -> tuple[SearchState, Model]:
+    """Find the median probability model, and fit it if no walker has proposed it.
+
+    It is the best model on the inputs whose inclusion is above one half (Barbieri and Berger 2004).
+    """
     space = plan.prior.space
     record = found.record(len(space.widths))
     inclusion = record.inclusion(record.probabilities(search))
     ranked = sorted(np.flatnonzero(inclusion > 0.5).tolist(), key=lambda index: -inclusion[index])
     best = record.model(int(record.scores.argmax()))
-    for count in range(len(ranked), -1, -1):  # the least probable leave, if the space has no room for them
+    for count in range(len(ranked), -1, -1):  # If the model is too large, the least probable inputs leave.
         inputs = tuple(sorted({*ranked[:count], *space.forced}))
         sizes = [Model(inputs, units) for units in range(space.max_units + 1)]
         if allowed := [model for model in sizes if model in space and plan.prior(model) > -np.inf]:
@@ -110,7 +114,7 @@ def _with_median_model(plan: Plan, found: Findings, search: str) -> tuple[Findin
     if not any(model in fits for model in allowed):
         fits = merged(fits, run_tasks(_fit_from, [(plan, fits, allowed, best)], n_jobs=1))
     median = max((model for model in allowed if model in fits), key=lambda model: fits[model].score)
-    return Findings(fits, found.paths, found.interrupted), median
+    return replace(found, fits=fits), median
 
 
 def _fit_from(plan: Plan, known: Fits, models: list[Model], lender: Model) -> Fits:

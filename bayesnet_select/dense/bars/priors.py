@@ -1,4 +1,4 @@
-"""Priors over models."""
+"""Priors over models, where a model is a set of inputs and a number of hidden units."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
-from bayesnet_select.dense.bars.searching.moves import Proposal
-from bayesnet_select.dense.bars.searching.walk import walk
+from bayesnet_select.dense.bars.searching.metropolis import Proposal, walk
 from bayesnet_select.dense.bars.space import Model, ModelSpace
 from bayesnet_select.network import set_priors
 
@@ -21,16 +20,16 @@ _PRIOR_STEPS = 200_000
 
 @dataclass(frozen=True, eq=False)
 class SizePrior:
-    """A prior that looks only at the number of free inputs."""
+    """A prior that depends only on the number of free inputs, which are those not forced in."""
 
     space: ModelSpace
-    log_mass: list[float]  # of one model with 0, 1, ... free inputs
+    log_mass: list[float]  # Entry k is the log prior of one model with k free inputs.
 
     def __call__(self, model: Model) -> float:
         return self.log_mass[len(model.inputs) - len(self.space.forced)]
 
     def inclusion(self) -> np.ndarray:
-        """The exact prior inclusion of each input, within the space."""
+        """Return the exact prior inclusion of each input, over the models that the space allows."""
         space, inclusion = self.space, np.ones(len(self.space.widths))
         total = logsumexp(space.log_counts() + self.log_mass)
         for width, example in {space.widths[index]: index for index in space.free}.items():
@@ -58,7 +57,7 @@ class UserPrior:
         return float(value)
 
     def inclusion(self) -> np.ndarray:
-        """Exact where the space can be listed, else from a long walk on the prior alone."""
+        """Return each input's prior inclusion: exactly in a small space, and by Metropolis in a large one."""
         if self.space.log_size() <= np.log(_MOST_LISTED):
             models = list(self.space)
             log_mass = np.array([self(model) for model in models])
@@ -75,7 +74,7 @@ ModelPrior = SizePrior | UserPrior
 
 
 def make_prior(choice: Any, space: ModelSpace, names: Sequence[str]) -> ModelPrior:
-    """The prior that an estimator's ``model_prior`` stands for."""
+    """Return the prior that an estimator's ``model_prior`` stands for."""
     if callable(choice):
         prior = UserPrior(space, choice, names)
         if prior(space.smallest) == -np.inf:
@@ -100,7 +99,7 @@ def make_prior(choice: Any, space: ModelSpace, names: Sequence[str]) -> ModelPri
 
 
 def member_log_odds(prior: ModelPrior, models: Sequence[Model]) -> list[float]:
-    """For each input of each model in turn, its log prior odds given that model's other inputs."""
+    """Return, for each input of each model in turn, its log prior odds given the model's other inputs."""
     space = prior.space
 
     @cache
@@ -116,7 +115,7 @@ def member_log_odds(prior: ModelPrior, models: Sequence[Model]) -> list[float]:
 
 
 def _even_in_units(space: ModelSpace, log_mass: np.ndarray) -> SizePrior:
-    """From the mass of a set of free inputs, which its numbers of units share equally."""
+    """Divide the prior mass of each set of inputs equally among the numbers of hidden units."""
     # The model with no input comes in one size only.
     log_mass[0 if space.forced else 1 :] -= np.log(space.max_units + 1)
     return SizePrior(space, log_mass.tolist())

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from bayesnet_select.dense.bars.fitting.weights import Shape
+from bayesnet_select.dense.bars.fitting.weights import Architecture
 
 
 class Model(NamedTuple):
-    inputs: tuple[int, ...]  # in rising order; a group counts as one input
+    inputs: tuple[int, ...]  # They are in rising order, and a group counts as one input.
     units: int
 
 
@@ -22,10 +22,10 @@ class Model(NamedTuple):
 class ModelSpace:
     """Every set of inputs that has the forced ones, with 0 to ``max_units`` units.
 
-    Left out are models above ``max_parameters``, and units without inputs, which add nothing to a constant.
+    It omits models with more than ``max_parameters``, and those with units but no input, which are constant.
     """
 
-    widths: tuple[int, ...]  # encoded columns of each input
+    widths: tuple[int, ...]  # An input's width is its number of encoded columns.
     max_units: int
     forced: tuple[int, ...] = ()
     outputs: int = 1
@@ -40,8 +40,10 @@ class ModelSpace:
     def smallest(self) -> Model:
         return Model(self.forced, 0)
 
-    def shape(self, model: Model) -> Shape:
-        return Shape(sum(self.widths[i] for i in model.inputs), model.units, self.outputs, self.regression)
+    def shape(self, model: Model) -> Architecture:
+        return Architecture(
+            sum(self.widths[i] for i in model.inputs), model.units, self.outputs, self.regression
+        )
 
     def __contains__(self, model: Model) -> bool:
         if not model.inputs:
@@ -62,7 +64,7 @@ class ModelSpace:
         return float(logsumexp(self.log_counts()))
 
     def log_counts(self, holding: int | None = None) -> np.ndarray:
-        """The log number of models with 0, 1, ... free inputs; with ``holding``, of those that have it."""
+        """Return the log number of models with 0, 1, ... free inputs, or of those with input ``holding``."""
         fixed = self.forced if holding is None else (*self.forced, holding)
         others = [self.widths[index] for index in self.free if index != holding]
         fixed_columns = sum(self.widths[index] for index in fixed)
@@ -77,7 +79,9 @@ class ModelSpace:
     def _sizes_allowed(self, columns: int) -> int:
         if not columns:
             return 1
-        shapes = (Shape(columns, units, self.outputs, self.regression) for units in range(self.max_units + 1))
+        shapes = (
+            Architecture(columns, units, self.outputs, self.regression) for units in range(self.max_units + 1)
+        )
         return sum(shape.parameters <= self.max_parameters for shape in shapes)
 
     def _most_free_inputs(self) -> int:
@@ -85,9 +89,9 @@ class ModelSpace:
 
 
 def _log_subset_counts(widths: Sequence[int], max_columns: int) -> np.ndarray:
-    """The log number of subsets, by their number of inputs and of columns."""
+    """Return the log number of subsets of the inputs, by their number of inputs and of columns."""
     table = np.full((min(len(widths), max_columns) + 1, max_columns + 1), -np.inf)
-    # The commonest width is a binomial coefficient; the few other inputs join one at a time.
+    # Inputs of the commonest width are counted by a binomial coefficient, and the rest join one at a time.
     common, many = Counter(widths).most_common(1)[0] if widths else (1, 0)
     taken = np.arange(min(many, max_columns // common) + 1)
     table[taken, taken * common] = gammaln(many + 1) - gammaln(taken + 1) - gammaln(many - taken + 1)

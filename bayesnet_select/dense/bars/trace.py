@@ -1,4 +1,4 @@
-"""A finished search as a trace, and that trace read back.
+"""Reads a finished search back from its trace.
 
 ``search`` has a row for each model, best first. ``posterior`` has the walkers' paths as chains.
 ``constant_data`` has the encoded rows. ``sample_best`` adds ``best_posterior`` and ``best_sample_stats``.
@@ -12,8 +12,8 @@ import numpy as np
 import xarray as xr
 
 from bayesnet_select.compat.arviz import Trace, group, group_names
-from bayesnet_select.dense.bars.fitting.weights import Shape, Weights
-from bayesnet_select.dense.bars.record import Record, incidence
+from bayesnet_select.dense.bars.fitting.weights import Architecture, Weights
+from bayesnet_select.dense.bars.scored_models import ScoredModels, incidence
 
 SEARCH, BEST, BEST_STATISTICS = "search", "best_posterior", "best_sample_stats"
 
@@ -33,9 +33,9 @@ class SavedSearch:
         return group(self.idata, "constant_data")
 
     @cached_property
-    def record(self) -> Record:
+    def record(self) -> ScoredModels:
         table, walked = self.table, "posterior" in group_names(self.idata)
-        return Record(
+        return ScoredModels(
             incidence(table["members"].values, table["input_count"].values, len(self.names)),
             table["hidden_units"].values,
             table["bic"].values + table["log_prior"].values,
@@ -62,12 +62,14 @@ class SavedSearch:
     def columns(self, number: int) -> list[int]:
         return [column for index in self.record.model(number).inputs for column in self.input_columns[index]]
 
-    def shape(self, number: int) -> Shape:
+    def shape(self, number: int) -> Architecture:
         outputs = self.classes - 1 if self.classes else self.data.sizes["output"]
-        return Shape(len(self.columns(number)), int(self.record.units[number]), outputs, not self.classes)
+        return Architecture(
+            len(self.columns(number)), int(self.record.units[number]), outputs, not self.classes
+        )
 
     def mode(self, number: int) -> np.ndarray:
-        """The parameters of a model's best fit."""
+        """Return the parameters of a model's best fit."""
         parameters, ends = self._parameters
         return parameters[ends[number] : ends[number + 1]]
 
@@ -77,11 +79,11 @@ class SavedSearch:
 
     @cached_property
     def sampled(self) -> int:
-        """How many of the best models have draws of their weights."""
+        """The number of best models that have draws of their weights."""
         return int(group(self.idata, BEST).attrs["models"]) if BEST in group_names(self.idata) else 0
 
     def draws(self, number: int) -> np.ndarray:
-        """(chains, draws, parameters) of a sampled model."""
+        """Return the draws of a sampled model as a (chain, draw, parameter) array."""
         posterior = group(self.idata, BEST)
         names = [name for name in _VARIABLES if f"model{number}_{name}" in posterior]
         parts = {name: posterior[f"model{number}_{name}"].values for name in names}
@@ -90,7 +92,7 @@ class SavedSearch:
         return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts.values()], axis=-1)
 
     def draws_as_variables(self, number: int, draws: np.ndarray) -> xr.Dataset:
-        """The reverse of ``draws``: ``lee_network``'s variables, with the model's number before each name."""
+        """Undo ``draws``: return ``lee_network``'s variables, each prefixed with the model's number."""
         shape, columns = self.shape(number), self.data["column"].values[self.columns(number)]
         hidden, output, log_variance = Weights.unravel(np.arange(shape.parameters), shape)
         column, unit = f"model{number}_column", f"model{number}_unit"

@@ -1,1 +1,1 @@
-"""The best weights of one model."""
+"""Finds the posterior mode of the weights of one model."""

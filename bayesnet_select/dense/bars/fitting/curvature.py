@@ -1,4 +1,7 @@
-"""Minus the Hessian of the log posterior. It only steers the optimiser: PyMC's gradient sets the goal."""
+"""The negative Hessian of the log posterior, for Newton's method.
+
+An error here could only slow the optimiser, since the density and its gradient come from PyMC.
+"""
 
 import numpy as np
 
@@ -7,7 +10,7 @@ from bayesnet_select.dense.bars.fitting.weights import Weights, class_probabilit
 
 
 def curvature(problem: Problem, design: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
-    """The part that is positive definite (Fisher's information and the prior), and the rest."""
+    """Return it in two parts: the Fisher information plus the prior's precision, and the remainder."""
     layer = weights.last_layer(design)
     residuals, roots = _residuals_and_roots(problem, weights, weights.output.T @ layer)
     size = sum(part.size for part in weights)
@@ -28,7 +31,7 @@ def curvature(problem: Problem, design: np.ndarray, weights: Weights) -> tuple[n
         observed = 0.5 * np.exp(weights.log_variance[0]) * (residuals**2 / problem.row_weights).sum()
         definite[-1, -1] = max(expected, observed)
     if weights.hidden.size:
-        _fill_bend_of_units(rest, design, layer[1:], weights, residuals)
+        _fill_second_order_terms(rest, design, layer[1:], weights, residuals)
     return definite, rest
 
 
@@ -39,7 +42,7 @@ def _outer_by_row(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
 def _residuals_and_roots(
     problem: Problem, weights: Weights, output: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The log likelihood's gradient in the outputs, and vectors whose outer products sum to its bend."""
+    """Return the log likelihood's gradient in the outputs, and square roots of its negative Hessian."""
     row_weights, identity = problem.row_weights, np.eye(len(output))[:, :, None]
     if problem.classes is None:
         precision = row_weights * np.exp(-weights.log_variance[0])
@@ -53,10 +56,10 @@ def _residuals_and_roots(
     return row_weights * (targets[problem.y].T - chances[:-1]), roots
 
 
-def _fill_bend_of_units(
+def _fill_second_order_terms(
     rest: np.ndarray, design: np.ndarray, activations: np.ndarray, weights: Weights, residuals: np.ndarray
 ) -> None:
-    """The terms in which a residual multiplies a second derivative of the output."""
+    """Fill in the terms in which a residual multiplies a second derivative of the output."""
     units, outputs, end = len(activations), len(residuals), weights.hidden.size
     slopes = activations * (1 - activations)
     bends = slopes * (1 - 2 * activations) * (weights.output[1:] @ residuals)

@@ -11,19 +11,19 @@ from bayesnet_select.dense.bars.fitting.starts import random_start, warm_start
 from bayesnet_select.dense.bars.priors import ModelPrior
 from bayesnet_select.dense.bars.space import Model
 
-# Differences in log posterior.
-PROMISING = 8.0  # a model this close to a good one gets all its starts
-_HOPELESS = 15.0  # a fit that is heading for this far below its neighbour is cut short
-_BETTER_SOURCE = 2.0  # a neighbour this much better than any before lends its weights again
+# These three are differences in log posterior.
+PROMISING = 8.0  # A model this close to a good one gets all its starts.
+_HOPELESS = 15.0  # A fit that is heading for this far below its neighbour is cut short.
+_BETTER_SOURCE = 2.0  # A neighbour this much better than any before is worth another warm start.
 
 
 class Fit(NamedTuple):
     parameters: np.ndarray
-    log_posterior: float  # of the weights
+    log_posterior: float  # This is the log density of the weights, given the model.
     log_likelihood: float
-    score: float  # BIC plus the model's log prior
+    score: float  # This is the BIC plus the model's log prior.
     starts: int
-    source: float  # the best score among the neighbours that have lent their weights
+    source: float  # This is the best score of any neighbour that has given it a warm start.
 
 
 Fits = dict[Model, Fit]
@@ -54,14 +54,14 @@ class Fitter:
         if fit is None:
             self.attempt(model, neighbour)
         elif not model.units:
-            return  # a linear model has one mode
+            return  # A linear model has only one mode.
         elif model != neighbour and standard > fit.source + _BETTER_SOURCE:
             self.attempt(model, neighbour)
         elif fit.starts < self.starts and fit.score > standard - PROMISING:
             self.attempt(model, neighbour if fit.starts % 2 == 0 and model != neighbour else None)
 
     def attempt(self, model: Model, neighbour: Model | None = None) -> None:
-        """One more start, from a fitted neighbour's weights or at random."""
+        """Fit the model once more, starting from a fitted neighbour's weights or else at random."""
         log_prior = self.prior(model)
         if log_prior == -np.inf:
             return
@@ -83,7 +83,7 @@ class Fitter:
 
 
 def merged(known: Fits, batches: list[Fits]) -> Fits:
-    """``known`` with the work of several fitters that each began from it."""
+    """Return ``known`` updated with the new fits of several fitters that each began from it."""
     fits = dict(known)
     for batch in batches:
         for model, fit in batch.items():

@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 from bayesnet_select.dense.observed import observe
 
 WEIGHT_SCALE = 10.0
-# Nearly flat in the log variance, yet it keeps the score of an exact fit finite.
+# This prior is nearly flat in the log variance, yet it keeps the score of an exact fit finite.
 VARIANCE_PRIOR = {"alpha": 1e-3, "beta": 1e-6}
 
 
@@ -24,7 +24,7 @@ def lee_network(
     row_weights: Any = None,
     columns: Sequence[str] | None = None,
 ) -> Any:
-    """Lee's network on all the columns of ``X``, used as given, as a new ``pm.Model``.
+    """Return a new ``pm.Model`` with Lee's network on all the columns of ``X``, used as given.
 
     It has one layer of logistic units and no shortcuts; with ``hidden_units=0`` it is the linear model.
     With ``classes``, ``y`` holds the codes 0 to ``classes - 1``, and the last class's output is fixed

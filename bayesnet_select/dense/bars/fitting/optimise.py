@@ -1,4 +1,4 @@
-"""Climb from a starting point to a mode of the posterior."""
+"""Finds a mode of the posterior, by damped Newton steps for a small model and L-BFGS for a large one."""
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -10,18 +10,18 @@ from bayesnet_select.dense.bars.fitting.weights import Weights
 from bayesnet_select.dense.bars.space import Model
 from bayesnet_select.dense.flat import Density
 
-_TOLERANCE = 1e-3  # in log density; model probabilities move by as much
+_TOLERANCE = 1e-3  # This is in log density, so it is also the relative error of a model's probability.
 _MOST_NEWTON_STEPS = 200
-_MOST_NEWTON_COST = 20_000  # outputs x parameters^2, the multiplications a row for one Hessian
-_PATIENCE = 25  # steps at the present pace in which a climb must be able to reach its goal
+_MOST_NEWTON_COST = 20_000  # A Hessian costs outputs * parameters**2 multiplications for each row.
+_PATIENCE = 25  # At its present pace, the optimiser must reach its goal within this many steps.
 
 
 def climb(
     problem: Problem, model: Model, start: np.ndarray, goal: float = -np.inf
 ) -> tuple[np.ndarray, float, float]:
-    """The parameters, log posterior and log likelihood at the top.
+    """Return the parameters, the log posterior and the log likelihood at the mode nearest to ``start``.
 
-    A climb that has slowed far below the log likelihood ``goal`` stops early.
+    The optimiser stops early once its log likelihood is clearly not going to reach ``goal``.
     """
     shape, density = problem.shape(model), problem.density(model)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -38,12 +38,12 @@ def _damped_newton(
 ) -> np.ndarray:
     shape, design, identity = problem.shape(model), problem.design(model), np.eye(len(point))
     height, gradient, _ = density(point)
-    damping = 1.0 if model.units else 1e-3  # a linear model is concave
+    damping = 1.0 if model.units else 1e-3  # A linear model's log posterior is concave.
     for count in range(_MOST_NEWTON_STEPS):
         definite, rest = curvature(problem, design, Weights.unravel(point, shape))
         while True:
             _, step, failed = dposv(definite + rest + damping * identity, gradient)
-            if failed:  # not concave here
+            if failed:  # The log posterior is not concave here, so Fisher scoring takes over.
                 _, step, failed = dposv(definite + damping * identity, gradient)
             if not failed:
                 expected = 0.5 * step @ (gradient + damping * step)

@@ -9,14 +9,14 @@ import numpy as np
 import xarray as xr
 
 from bayesnet_select.dense.bars.fitting.network import WEIGHT_SCALE, lee_network
-from bayesnet_select.dense.bars.fitting.weights import Shape, design_matrix
+from bayesnet_select.dense.bars.fitting.weights import Architecture, design_matrix
 from bayesnet_select.dense.bars.space import Model, ModelSpace
 from bayesnet_select.dense.flat import Density, compile_once
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """``y`` is class codes, or (rows, outputs) with ``classes=None``. A group counts as one input."""
+    """The training data. ``y`` holds class codes, or numbers by (row, output) if ``classes`` is None."""
 
     X: np.ndarray
     y: np.ndarray
@@ -33,7 +33,7 @@ class Problem:
         input_columns: Sequence[Sequence[int]],
         weight_scale: float,
     ) -> "Problem":
-        """From a trace's ``constant_data``. A regression's targets are standardised."""
+        """Read a trace's ``constant_data``, and standardise a regression's targets."""
         y = data["y"] if classes else (data["y"] - data["target_mean"]) / data["target_scale"]
         X = np.asfortranarray(data["X"].values)
         return cls(X, y.values, classes, input_columns, data["row_weights"].values, float(weight_scale))
@@ -52,24 +52,26 @@ class Problem:
     def outputs(self) -> int:
         return self.y.shape[1] if self.classes is None else self.classes - 1
 
-    def shape(self, model: Model) -> Shape:
-        return Shape(len(self.columns(model)), model.units, self.outputs, regression=self.classes is None)
+    def shape(self, model: Model) -> Architecture:
+        return Architecture(
+            len(self.columns(model)), model.units, self.outputs, regression=self.classes is None
+        )
 
     def space(self, max_units: int, forced: Sequence[int] = ()) -> ModelSpace:
-        """The models with at most half as many parameters as there are rows."""
+        """Return the space of models that have at most half as many parameters as there are rows."""
         widths = tuple(len(columns) for columns in self.input_columns)
         limit = min(len(self.X), self.sample_size) / 2
         return ModelSpace(widths, max_units, tuple(sorted(forced)), self.outputs, self.classes is None, limit)
 
     def bic(self, model: Model, log_likelihood: float) -> float:
-        """Larger is better."""
+        """Return Schwarz's approximation to the log marginal likelihood, so larger is better."""
         return log_likelihood - 0.5 * self.shape(model).parameters * float(np.log(self.sample_size))
 
     def density(self, model: Model, jacobian: bool = False) -> Density:
-        """The log density of ``lee_network`` on this model's columns alone."""
+        """Return the log density of ``lee_network`` on this model's columns alone."""
         shape = self.shape(model)
-        classes = self.classes and min(self.classes, 3)  # one graph serves every count above two
-        jacobian = jacobian and shape.regression  # only the noise variance is transformed
+        classes = self.classes and min(self.classes, 3)  # One compiled graph serves any count above two.
+        jacobian = jacobian and shape.regression  # Only the noise variance is transformed.
         compiled = compile_once(_template, min(model.units, 1), classes, jacobian=jacobian)
         return compiled.bind(
             {"column": shape.columns, "unit": shape.units, "output": shape.outputs},

@@ -6,7 +6,7 @@ from bayesnet_select.dense.bars.fitting.problem import Problem
 from bayesnet_select.dense.bars.fitting.weights import Weights
 from bayesnet_select.dense.bars.space import Model
 
-_JITTER = 0.01  # keeps a new input's weights off a saddle
+_JITTER = 0.01  # This much noise keeps a new input's weights off a saddle point.
 
 
 def random_start(problem: Problem, model: Model, rng: np.random.Generator) -> np.ndarray:
@@ -19,7 +19,7 @@ def random_start(problem: Problem, model: Model, rng: np.random.Generator) -> np
 def warm_start(
     problem: Problem, model: Model, neighbour: Model, parameters: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Weights for ``model`` that imitate the neighbour's fitted ``parameters``."""
+    """Return weights for ``model`` that imitate the neighbour's fitted ``parameters``."""
     old = Weights.unravel(parameters, problem.shape(neighbour))
     first_layer = _on_columns_of(
         problem, model, neighbour, old.hidden if neighbour.units else old.output, rng
@@ -33,7 +33,7 @@ def warm_start(
     if neighbour.units:
         use = old_layer[1:].std(axis=1) * np.linalg.norm(old.output[1:], axis=1)
         kept = first_layer[:, np.argsort(-use)[: model.units]]
-    else:  # a unit on a flattened linear predictor is close to the linear model
+    else:  # A unit on a shrunken linear predictor is close to the linear model.
         kept = 0.7 * first_layer[:, : model.units if neighbour.inputs else 0]
     hidden = np.hstack([kept, _random_units(len(kept) - 1, model.units - kept.shape[1], rng)])
     layer = old._replace(hidden=hidden).last_layer(problem.design(model))
@@ -51,7 +51,7 @@ def _random_units(columns: int, units: int, rng: np.random.Generator) -> np.ndar
 def _on_columns_of(
     problem: Problem, model: Model, neighbour: Model, layer: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """The neighbour's first layer, less the rows of dropped columns, with rows near 0 for added ones."""
+    """Return the neighbour's first layer without the dropped columns, and near 0 for the added ones."""
     row_of = {column: row for row, column in enumerate(problem.columns(neighbour), start=1)}
     rows = np.array([0, *(row_of.get(column, -1) for column in problem.columns(model))])
     moved = layer[rows]
@@ -60,7 +60,7 @@ def _on_columns_of(
 
 
 def _with_noise(problem: Problem, model: Model, hidden: np.ndarray, output: np.ndarray) -> np.ndarray:
-    """All the parameters, with a regression's noise variance at what these weights leave unexplained."""
+    """Return all the parameters, with a regression's noise variance set to the mean squared residual."""
     weights = Weights(hidden, output, np.empty(0))
     if problem.classes is None:
         errors = ((problem.y.T - weights.predict(problem.design(model))) ** 2).mean(axis=0)

@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import softmax
 
 
-class Shape(NamedTuple):
+class Architecture(NamedTuple):
+    """The sizes of a network's layers, and whether it has a noise variance."""
+
     columns: int
     units: int
     outputs: int
@@ -14,21 +16,21 @@ class Shape(NamedTuple):
 
     @property
     def parameters(self) -> int:
-        """The count that BIC charges for, with the noise variance of a regression."""
+        """The number of parameters that BIC charges for, including a regression's noise variance."""
         last_layer = self.units or self.columns
         return self.units * (self.columns + 1) + self.outputs * (last_layer + 1) + self.regression
 
 
 class Weights(NamedTuple):
-    """The first row of each matrix holds the biases."""
+    """A network's parameters. The first row of each matrix holds the biases."""
 
     hidden: np.ndarray  # (1 + columns, units)
     output: np.ndarray  # (1 + units, outputs), or (1 + columns, outputs) in the linear model
-    log_variance: np.ndarray  # (1,) in a regression, else empty
+    log_variance: np.ndarray  # This has one value in a regression, and is otherwise empty.
 
     @classmethod
-    def unravel(cls, parameters: np.ndarray, shape: Shape) -> "Weights":
-        """Views of a vector that is in the order of the PyMC model's variables."""
+    def unravel(cls, parameters: np.ndarray, shape: Architecture) -> "Weights":
+        """Return views of a vector that is in the order of the PyMC model's variables."""
         middle, end = shape.units * (shape.columns + 1), len(parameters) - shape.regression
         return cls(
             parameters[:middle].reshape(shape.columns + 1, shape.units),
@@ -40,24 +42,24 @@ class Weights(NamedTuple):
         return np.concatenate([part.ravel() for part in self])
 
     def last_layer(self, design: np.ndarray) -> np.ndarray:
-        """What the outputs are linear in, given ``design_matrix`` of the model's columns."""
+        """Return the features in which the outputs are linear, from the model's ``design_matrix``."""
         if not self.hidden.shape[1]:
             return design
-        # The logistic function, through NumPy's vectorised tanh.
+        # This is the logistic function, written with tanh because NumPy vectorises that.
         return design_matrix(0.5 + 0.5 * np.tanh((0.5 * self.hidden.T) @ design))
 
     def predict(self, design: np.ndarray) -> np.ndarray:
-        """(outputs, rows), before the softmax."""
+        """Return the (output, row) values before any softmax."""
         return self.output.T @ self.last_layer(design)
 
 
 def design_matrix(columns: np.ndarray) -> np.ndarray:
-    """(columns, rows) with a row of ones on top."""
+    """Return a (column, row) matrix with a row of ones put on top."""
     design = np.empty((len(columns) + 1, columns.shape[1]))
     design[0], design[1:] = 1.0, columns
     return design
 
 
 def class_probabilities(output: np.ndarray) -> np.ndarray:
-    """(classes, rows) from (classes - 1, rows): the last class's output is 0."""
+    """Return (class, row) probabilities from the outputs of all classes but the last, whose output is 0."""
     return softmax(np.pad(output, [(0, 1), (0, 0)]), axis=0)

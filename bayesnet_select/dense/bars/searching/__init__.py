@@ -1,1 +1,1 @@
-"""From model to model."""
+"""Decides which models to fit, by a random search or by listing them all."""

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from bayesnet_select.dense.bars.fitting.fits import PROMISING, Fits, merged
-from bayesnet_select.dense.bars.searching.search import Findings, Plan
+from bayesnet_select.dense.bars.searching.search import Plan, SearchState
 from bayesnet_select.dense.bars.space import Model, ModelSpace
 from bayesnet_select.dense.tasks import run_tasks
 from bayesnet_select.progress import progress_bar
@@ -15,9 +15,9 @@ MOST_MODELS = 20_000
 _BATCH = 32
 
 
-def exhaustive_search(plan: Plan, n_jobs: int | None = None, progressbar: bool = False) -> Findings:
-    """Small models first, so that each can start from its neighbours; then more starts for the best."""
-    space, found = plan.prior.space, Findings()
+def exhaustive_search(plan: Plan, n_jobs: int | None = None, progressbar: bool = False) -> SearchState:
+    """Fit small models first, so that each can start from its neighbours, and then refit the best."""
+    space, found = plan.prior.space, SearchState()
     _check_size(space)
     models = sorted(space, key=_depth)
     try:

@@ -1,4 +1,4 @@
-"""The random search: walkers that move apart and pool their fits after every round."""
+"""The random search, in which several walkers move independently and pool their fits after every round."""
 
 from dataclasses import dataclass, field
 from random import Random
@@ -8,26 +8,24 @@ import numpy as np
 from bayesnet_select.dense.bars.fitting.fits import Fits, Fitter, merged
 from bayesnet_select.dense.bars.fitting.problem import Problem
 from bayesnet_select.dense.bars.priors import ModelPrior
-from bayesnet_select.dense.bars.record import Record
-from bayesnet_select.dense.bars.searching.moves import Proposal
-from bayesnet_select.dense.bars.searching.partners import find_partners
+from bayesnet_select.dense.bars.scored_models import ScoredModels
+from bayesnet_select.dense.bars.searching.metropolis import Proposal, find_partners, walk
 from bayesnet_select.dense.bars.searching.settling import gaps
-from bayesnet_select.dense.bars.searching.walk import walk
 from bayesnet_select.dense.bars.space import Model
 from bayesnet_select.dense.tasks import run_tasks
 from bayesnet_select.progress import Advance, progress_bar
 
-_ROUNDS = 8  # in a stage
+_ROUNDS = 8  # Each stage has this many rounds.
 _MOST_STAGES = 7
-_MOST_FITS = 30_000  # no further stage begins beyond this many
+_MOST_FITS = 30_000  # No further stage begins after this many fits.
 _FEW_FITS = 3_000
-_STRAGGLING = 10.0  # in log posterior, behind the leading walker
+_STRAGGLING = 10.0  # A walker lags if its best log posterior is this far below the leader's.
 _MOST_STARTING_INPUTS = 12
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What every task of one search is given."""
+    """The data and settings that every task of one search is given."""
 
     problem: Problem
     prior: ModelPrior
@@ -35,19 +33,21 @@ class Plan:
     seed: int
 
     def fitter(self, known: Fits, key: tuple[int, ...]) -> Fitter:
-        """A fitter whose random stream depends on ``key``, and not on where or when it runs."""
+        """Return a fitter whose random stream depends on ``key``, and not on where or when it runs."""
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
         return Fitter(self.problem, self.prior, known, self.starts, rng)
 
 
 @dataclass
-class Findings:
+class SearchState:
+    """The best fit of each model so far, and the walkers' paths in the latest stage."""
+
     fits: Fits = field(default_factory=dict)
     paths: list[list[Model]] = field(default_factory=list)
     interrupted: bool = False
 
-    def record(self, inputs: int) -> Record:
-        return Record.of({model: fit.score for model, fit in self.fits.items()}, self.paths, inputs)
+    def record(self, inputs: int) -> ScoredModels:
+        return ScoredModels.of({model: fit.score for model, fit in self.fits.items()}, self.paths, inputs)
 
 
 def random_search(
@@ -56,13 +56,13 @@ def random_search(
     steps: int | None = None,
     n_jobs: int | None = None,
     progressbar: bool = False,
-) -> Findings:
+) -> SearchState:
     """Walk in stages, of which only the last one's visits count.
 
     With ``steps`` there is a burn-in and one stage of that length. Without, each stage is twice as long as
     the last, until the walkers agree or the effort allowed is spent.
     """
-    space, found = plan.prior.space, Findings()
+    space, found = plan.prior.space, SearchState()
     proposal = Proposal(space, run_tasks(find_partners, [(plan.problem, space.free)], n_jobs=1)[0])
     first = max(500, 8 * len(space.free))
     lengths = (
@@ -82,8 +82,8 @@ def random_search(
     return found
 
 
-def _may_stop(found: Findings, inputs: int) -> bool:
-    """While fits are few, walking on is cheap, so the gaps must be well within ``diagnose``'s limits."""
+def _may_stop(found: SearchState, inputs: int) -> bool:
+    """Return whether to stop. While fits are few, going on is cheap, so the limits are halved."""
     fits = sum(fit.starts for fit in found.fits.values())
     return fits > _MOST_FITS or gaps(found.record(inputs)).within(0.5 if fits < _FEW_FITS else 1.0)
 
@@ -91,7 +91,7 @@ def _may_stop(found: Findings, inputs: int) -> bool:
 def _run_stage(
     plan: Plan,
     proposal: Proposal,
-    found: Findings,
+    found: SearchState,
     walkers: int,
     stage: int,
     length: int,
@@ -116,7 +116,7 @@ def _walk_round(
     plan: Plan, proposal: Proposal, known: Fits, start: Model | None, steps: int, key: tuple[int, int, int]
 ) -> tuple[list[Model], Fits]:
     fitter = plan.fitter(known, key)
-    rng = Random(int(fitter.rng.integers(2**63)))  # far quicker than NumPy for one number at a time
+    rng = Random(int(fitter.rng.integers(2**63)))  # This is far faster than NumPy for single numbers.
     if start is None:
         start = _crowded_model(plan.prior, rng) if key[0] % 2 else plan.prior.space.smallest
         fitter.attempt(start)
@@ -124,7 +124,7 @@ def _walk_round(
 
 
 def _crowded_model(prior: ModelPrior, rng: Random) -> Model:
-    """A start from the other end of the space, so that agreement between walkers means something."""
+    """Return a large model to start from, so that agreement between walkers means something."""
     space = prior.space
     chosen = rng.sample(space.free, min(len(space.free), _MOST_STARTING_INPUTS))
     for count in range(len(chosen), 0, -1):
@@ -134,8 +134,8 @@ def _crowded_model(prior: ModelPrior, rng: Random) -> Model:
     return space.smallest
 
 
-def _regrouped(found: Findings) -> list[Model]:
-    """Where the walkers begin a stage. One that saw nothing nearly as good as another did joins that one."""
+def _regrouped(found: SearchState) -> list[Model]:
+    """Return where the walkers begin a stage. One that lags far behind restarts at the best model."""
     bests = [max(dict.fromkeys(path), key=lambda model: found.fits[model].score) for path in found.paths]
     leader = max(bests, key=lambda model: found.fits[model].score)
     least = found.fits[leader].score - _STRAGGLING

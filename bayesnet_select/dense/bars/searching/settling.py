@@ -1,10 +1,10 @@
-"""Whether the walkers have settled. The search stops on the same measures that ``diagnose`` reports."""
+"""Measures whether the walkers agree. The search stops on the same measures that ``diagnose`` reports."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesnet_select.dense.bars.record import Record
+from bayesnet_select.dense.bars.scored_models import ScoredModels
 
 WALKER_LIMIT = 0.25
 FREQUENCY_LIMIT = 0.1
@@ -12,10 +12,10 @@ LEAST_STEPS = 100
 
 
 class Gaps(NamedTuple):
-    """Differences in probability: for each input's inclusion, and last for the number of units."""
+    """Differences between estimates of each input's inclusion and, last, of the number of units."""
 
-    between_walkers: np.ndarray  # highest less lowest; a lone walker's two halves stand in for two
-    to_renormalised: np.ndarray  # visit frequency against exp(score), renormalised
+    between_walkers: np.ndarray  # This is the range over the walkers, or over a lone walker's two halves.
+    to_renormalised: np.ndarray  # This compares the visit frequencies with the renormalised scores.
 
     def within(self, share_of_limits: float) -> bool:
         return bool(
@@ -24,7 +24,7 @@ class Gaps(NamedTuple):
         )
 
 
-def gaps(record: Record) -> Gaps:
+def gaps(record: ScoredModels) -> Gaps:
     paths = record.paths if len(record.paths) > 1 else np.array_split(record.paths[0], 2)
     return Gaps(
         _spread(record, [record.shares(path) for path in paths]),
@@ -32,7 +32,7 @@ def gaps(record: Record) -> Gaps:
     )
 
 
-def _spread(record: Record, estimates: list[np.ndarray]) -> np.ndarray:
+def _spread(record: ScoredModels, estimates: list[np.ndarray]) -> np.ndarray:
     inclusion = np.ptp([record.inclusion(estimate) for estimate in estimates], axis=0)
     units = np.ptp([record.units_posterior(estimate) for estimate in estimates], axis=0)
     return np.append(inclusion, units.max())

@@ -1,4 +1,4 @@
-"""What a search found, as arrays."""
+"""The models that a search scored, as arrays, and the probabilities that follow from them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,20 +9,20 @@ from scipy.special import softmax
 
 from bayesnet_select.dense.bars.space import Model
 
-_BATCHES = 10  # of each walker's path, for the Monte Carlo error
+_BATCHES = 10  # Each walker's path is cut into this many batches, for the Monte Carlo error.
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class ScoredModels:
     """Every model that was scored, and where the walkers went after their burn-in."""
 
     has_input: sparse.csr_array  # (models, inputs)
     units: np.ndarray
-    scores: np.ndarray  # BIC plus log prior
-    paths: np.ndarray  # (walkers, steps) of model numbers; empty after an exhaustive search
+    scores: np.ndarray  # A score is the BIC plus the log prior.
+    paths: np.ndarray  # These are model numbers by (walker, step). An exhaustive search has none.
 
     @classmethod
-    def of(cls, scores: dict[Model, float], paths: list[list[Model]], inputs: int) -> "Record":
+    def of(cls, scores: dict[Model, float], paths: list[list[Model]], inputs: int) -> "ScoredModels":
         number = {model: position for position, model in enumerate(scores)}
         members = np.array([index for model in scores for index in model.inputs], dtype="int32")
         return cls(
@@ -40,6 +40,7 @@ class Record:
 
     @cached_property
     def renormalised(self) -> np.ndarray:
+        """Each model's exp(score), as a share of the total over the models that were scored."""
         return softmax(self.scores)
 
     @cached_property
@@ -47,10 +48,11 @@ class Record:
         return np.bincount(self.paths.ravel(), minlength=len(self.scores))
 
     def probabilities(self, search: str) -> np.ndarray:
+        """Return the walkers' visit frequencies for MC3, and otherwise the renormalised scores."""
         return self.shares(self.paths) if search == "mc3" and self.paths.size else self.renormalised
 
     def shares(self, path: np.ndarray) -> np.ndarray:
-        """The share of the steps that each model has."""
+        """Return the share of a path's steps that were spent at each model."""
         return np.bincount(path.ravel(), minlength=len(self.scores)) / path.size
 
     def inclusion(self, probabilities: np.ndarray) -> np.ndarray:
@@ -60,7 +62,7 @@ class Record:
         return np.bincount(self.units, probabilities)
 
     def inclusion_error(self) -> np.ndarray:
-        """The standard error of the walkers' visit frequency of each input, from batch means."""
+        """Return the standard error of each input's visit frequency, by the method of batch means."""
         if self.paths.shape[1] < _BATCHES:
             return np.full(self.has_input.shape[1], 0.5 if self.paths.size else 0.0)
         batches = [batch for path in self.paths for batch in np.array_split(path, _BATCHES)]
@@ -74,6 +76,6 @@ class Record:
 
 
 def incidence(members: np.ndarray, counts: np.ndarray, inputs: int) -> sparse.csr_array:
-    """(models, inputs), from all the models' inputs in a row and the number that each has."""
+    """Return a (model, input) matrix, from the models' inputs end to end and the number that each has."""
     ends = np.concatenate([[0], np.cumsum(counts)])
     return sparse.csr_array((np.ones(len(members)), members, ends), shape=(len(counts), inputs))
