@@ -133,3 +133,11 @@ def test_the_index_is_kept_in_memory_and_not_in_the_model(encode):
         assert bns.SparseNetwork("net", X, encode=encode).row_labels.equals(X.index)
         assert bns.SparseNetwork("other", X.to_numpy(), encode=encode).row_labels is None
     assert "patient" not in str(model.coords)
+
+
+def test_a_row_counter_is_left_out_unless_it_is_forced_in():
+    X = pd.DataFrame({"id": range(1, 101), "dose": np.random.default_rng(0).random(100)})
+    with pm.Model():
+        assert "id" in bns.SparseNetwork("forced", X, always_include=["id"], encode=True).layout.inputs
+        with pytest.warns(UserWarning, match="'id'"):
+            assert "id" not in bns.SparseNetwork("net", X, encode=True).layout.inputs

@@ -6,7 +6,10 @@ from math import comb
 
 import numpy as np
 import pymc as pm
+import pytensor
+import pytensor.tensor as pt
 import pytest
+from pytensor.graph.replace import vectorize_graph
 from scipy import stats
 
 import bayesnet_select as bns
@@ -70,16 +73,18 @@ def test_the_model_gives_each_structure_its_mass_once_dangling_indicators_are_su
     model, net = network(space, prior)
     log_mass = model.logp([net.indicators, *net.prior_terms])
     structure = model.replace_rvs_by_values([net.structure])[0]
-    function = model.compile_fn([log_mass, structure])
     every = np.array(list(itertools.product([0, 1], repeat=net.layout.n_connections)), dtype="int8")
-    log_masses, structures = map(
-        np.array, zip(*(function({"net_indicators": on}) for on in every), strict=True)
-    )
+    rows, start = pt.bmatrix(), model.initial_point()["net_indicators"]
+    at_once = vectorize_graph([log_mass, structure], {model.rvs_to_values[net.indicators]: rows})
+    as_written = pytensor.compile.Mode(
+        "py", None
+    )  # Rewriting the graph takes longer than running it.
+    log_masses, structures = pytensor.function([rows], at_once, mode=as_written)(every)
     np.testing.assert_allclose(
         totals(structures, np.exp(log_masses)), totals(*exact.listed_prior(space, prior)), rtol=1e-9
     )
     np.testing.assert_array_equal(structures, net.layout.effective(every))
-    assert np.isfinite(function({"net_indicators": model.initial_point()["net_indicators"]})[0])
+    assert np.isfinite(log_masses[(every == start).all(axis=1)].item())
 
 
 @small

@@ -9,7 +9,7 @@ import pymc as pm
 import pytest
 
 import bayesnet_select as bns
-from bayesnet_select.compat.arviz import az, group
+from bayesnet_select.compat.arviz import az, group, with_groups
 from tests.fixtures.pymc_runs import interpreted, sample, values  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore:The effect of Potentials")
@@ -77,7 +77,8 @@ def test_what_cannot_be_read_by_row_is_refused(clinic, name, cause):
 
 
 def test_arviz_takes_the_identified_view_with_no_argument_and_no_warning(clinic):
-    view = bns.identified(clinic[-1])
+    few_rows = group(clinic[-1], "posterior").isel(rate_dim_0=slice(2))  # ArviZ draws a panel for each row.
+    view = bns.identified(with_groups(clinic[-1], posterior=few_rows))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for kind in (UserWarning, RuntimeWarning):  # ArviZ's own deprecations are not the trace's doing
