@@ -76,9 +76,7 @@ def test_the_model_gives_each_structure_its_mass_once_dangling_indicators_are_su
     every = np.array(list(itertools.product([0, 1], repeat=net.layout.n_connections)), dtype="int8")
     rows, start = pt.bmatrix(), model.initial_point()["net_indicators"]
     at_once = vectorize_graph([log_mass, structure], {model.rvs_to_values[net.indicators]: rows})
-    as_written = pytensor.compile.Mode(
-        "py", None
-    )  # Rewriting the graph takes longer than running it.
+    as_written = pytensor.compile.Mode("py", None)  # Rewriting the graph takes longer than running it.
     log_masses, structures = pytensor.function([rows], at_once, mode=as_written)(every)
     np.testing.assert_allclose(
         totals(structures, np.exp(log_masses)), totals(*exact.listed_prior(space, prior)), rtol=1e-9
