@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pymc as pm
-from bayesnet_select.runs.driver import Run, sample
 from joblib import Parallel, delayed
 
 import bayesnet_select as bns
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import FAMILIES, Family
 from bayesnet_select.network.clusters import SCALE_PRIOR
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.draws import NetworkDraws
-from bayesnet_select.network.observed import Observed
 from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE
 from bayesnet_select.network.sparse_draws import SparseDraws
+from bayesnet_select.runs.chains import Chains, sample
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
@@ -47,8 +47,9 @@ def run(quick: bool) -> Iterator[Table]:
 def _family(name: str, sets: int) -> tuple[Family, dict[str, np.ndarray], tuple[float, ...]]:
     """Also prior draws of its parameters, and their priors' constants."""
     family = replace(FAMILIES[name], **FIELDS.get(name, {}))
+    constants = family.constants(Observed(np.array([-10.0, 10.0])))
     with pm.Model():
-        variables, constants = family.priors("fit", np.array([-10.0, 10.0]), np.ones(2))
+        variables = family.priors("fit", constants)
     draws = pm.draw(list(variables.values()), sets, random_seed=0, mode="FAST_COMPILE") if variables else []
     return family, dict(zip(variables, draws, strict=True)), constants
 
@@ -63,7 +64,7 @@ def _observed(family: Family, output: np.ndarray, own: dict[str, Any], scale: fl
     if family.y_columns > 1:
         censored_at = rng.exponential(2, len(y))
         y = np.column_stack([np.minimum(y, censored_at), y < censored_at])
-    return Observed(y, None, None, clusters, clusters[-1] + 1) if scale else Observed(y)
+    return Observed(y, None, None, clusters, tuple(map(str, np.unique(clusters)))) if scale else Observed(y)
 
 
 def _sampler(layout: Layout, X: np.ndarray, seen: Observed, family: Family, constants: Any) -> Sampler:
@@ -81,7 +82,7 @@ def _costs(names: list[str], draws: int) -> Table:
         own = {key: typical.get(key, start) for key, start in family.starts().items()}
         for title, scale in (("ms a draw", 0.0), ("with 250 clusters", 0.5)):
             sampler = _sampler(layout, X, _observed(family, signal, own, scale, rng), family, constants)
-            chains = Run.start(sampler, PRIOR.start(layout), chains=2, tune=draws // 2, seed=0)
+            chains = Chains.start(sampler, PRIOR.start(layout), count=2, tune=draws // 2, seed=0)
             sample(sampler, chains, 1, n_jobs=1)
             row[title] = 500 * cpu_timed(lambda: sample(sampler, chains, draws + 1, n_jobs=1))[1] / draws  # noqa: B023
         ratio = row["ms a draw"] / (rows[0] if rows else row)["ms a draw"]
@@ -101,10 +102,10 @@ def _calibration(name: str, clustered: bool, sets: int) -> dict[str, Any]:
         output = NetworkDraws("truth", layout, PRIOR, "auto", truth, X).predictions(X).ravel()
         own, scale = {key: values[seed] for key, values in drawn.items()}, abs(rng.normal(0, SCALE_PRIOR))
         seen = _observed(family, output, own, clustered * scale, rng)
-        if family.faults(seen.y) and family.faults(seen.y)[0].any():
+        if (invalid := family.invalid_targets(seen.y)) and invalid[0].any():
             continue  # a gamma draw rounded to 0; a choice made on y alone leaves the posterior as it is
         sampler = _sampler(layout, X, seen, family, constants)
-        chains = Run.start(sampler, PRIOR.start(layout), chains=1, tune=400, seed=seed)
+        chains = Chains.start(sampler, PRIOR.start(layout), count=1, tune=400, seed=seed)
         sample(sampler, chains, 600, n_jobs=1)
         said = chains.live(layout, 600).inclusion.mean(axis=(0, 1))
         parts.append(pd.DataFrame({"set": seed, "said": said, "true": truth.inclusion.ravel()}))

@@ -16,11 +16,11 @@ from sklearn.metrics import log_loss
 
 import bayesnet_select as bns
 from bayesnet_select.compat.arviz import az
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import FAMILIES
 from bayesnet_select.kernel.state import FLIP, Effort
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.draws import NetworkDraws
-from bayesnet_select.network.observed import Observed
 from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
