@@ -240,11 +240,6 @@ def test_a_fit_on_an_array_predicts_from_x_columns(run):
     assert result.err == ""
 
 
-def test_report_needs_only_the_saved_fit(run):
-    assert run("report v1.nc --out page.html").out == "page.html\n"
-    assert "größe" in Path("page.html").read_text(encoding="utf-8")
-
-
 def test_demo(run):
     out = run("demo --draws 100 --tune 100 --chains 2 --jobs 1").out
     assert int(re.search(r"Held-out error: .* \((\d+) of 171", out)[1]) < 17

@@ -87,9 +87,10 @@ def test_the_report_takes_its_words_from_the_shell_and_the_table_has_directions(
     pd.DataFrame({"dose": (dose := np.linspace(0, 1, 60)), "y": np.sin(99 * dose) - 9 * dose}).to_csv(
         "dose.csv", index=False
     )
-    words = "--title <b>Trial --label dose=Dosis(mg) --note A&B --curves dose --report page.html"
-    table = as_table(run(f"fit dose.csv --target y {SHORT['bnn']} {words} --format csv").out)
+    words = "--title <b>Trial --label dose=Dosis(mg) --note A&B --curves dose --out page.html"
+    table = as_table(run(f"fit dose.csv --target y {SHORT['bnn']} --out fit.nc --format csv").out)
     assert table["direction"][0] == "falls" and table["effect"][0] == pytest.approx(3, abs=0.5)
+    assert run(f"report fit.nc {words}").out == "page.html\n"
     page = Path("page.html").read_text(encoding="utf-8")
     assert all(text in page for text in ("&lt;b&gt;Trial", "Dosis", "A&amp;B"))
 

@@ -21,7 +21,7 @@ _PATTERNS = [_EITHER_ORDER] + [
     re.compile(pattern, re.I)
     for pattern in (
         rf"(?P<year>[12]\d{{3}})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?){_TIME}",
-        rf"{_FULL_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?P<time>T\d{{4}}(?:\d\d)?(?:Z|[-+]\d{{4}})?)",
+        rf"{_FULL_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?P<time>T\d{{4}}(?:\d\d)?(?:Z|[-+]\d{{4}})?)?",
         rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>[12]\d{{3}}){_TIME}",
         rf"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d){_TIME}",
         rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]?{_MONTH}[-/ ]?{_YEAR}{_TIME}",

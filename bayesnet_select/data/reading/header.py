@@ -1,6 +1,7 @@
 """Which of a file's first rows holds the column names, if any does."""
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from bayesnet_select.data.reading.dates import looks_like_date
 from bayesnet_select.data.reading.numbers import parse_number
@@ -50,11 +51,14 @@ def _wordiness(cells: Sequence[str]) -> tuple[bool, int]:
 def looks_like_data(header: list[str], others: Sequence[Row], expected: Collection[str]) -> bool:
     """Return whether the cells of a supposed header are like the other values of their columns.
 
-    One word above a column of numbers or dates proves a header. Otherwise the columns vote.
+    Two expected names prove a header, and so does a word above numbers or dates. Otherwise the columns vote.
     """
-    if header[:2] == ["0", "1"] and header[:-1] == list(map(str, range(len(header) - 1))):
-        return not names_found(header, expected) or len(header) < 3  # pandas names columns 0, 1, 2.
-    votes = numbers = 0
+    found, digits = names_found(header, expected), [int(cell) for cell in header if cell.isdecimal()]
+    if found > 1:
+        return False
+    # Columns are often named 1, 2, 3, so such cells are no sign of data even if the values are as small.
+    are_numbered = len(header) > 2 and len(digits) > 1 and all(b == a + 1 for a, b in pairwise(digits))
+    votes, numbers = -(header[:3] == ["0", "1", "2"]), 0  # pandas names columns so.
     for position, name in enumerate(map(tidy, header[:_COLUMNS_COMPARED])):
         column = [tidy(cells[position]) for _, cells in others if position < len(cells) and cells != header]
         column = [cell for cell in column if not means_missing(cell, among_numbers=True)]
@@ -67,13 +71,12 @@ def looks_like_data(header: list[str], others: Sequence[Row], expected: Collecti
             if number is None:
                 return False
             low, high = min(values), max(values)
-            votes += 1 if 2 * low - high <= number.value(".") <= 2 * high - low else -1
+            is_near = 2 * low - high <= number.value(".") <= 2 * high - low
+            votes += 0 if are_numbered and name.isdecimal() else 1 if is_near else -1
         elif 2 * sum(map(looks_like_date, column)) > len(column):
             if not looks_like_date(name):
                 return False
             votes += 1
         else:
             votes += 1 if name in column else -(2 * len(set(column)) <= len(column))
-    return votes > 0 or (
-        2 * numbers >= filled(header[:_COLUMNS_COMPARED]) and not names_found(header, expected)
-    )
+    return votes > 0 or (2 * numbers >= filled(header[:_COLUMNS_COMPARED]) and not found)

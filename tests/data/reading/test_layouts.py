@@ -147,6 +147,7 @@ HEADLESS = {
     ),
     "only words": ("red,round,yes\nred,long,no\ngreen,round,yes\ngreen,long,no\n", "y"),
     "a number as the target": ("1.5,2.5,1\n1.1,2.9,0\n1.9,2.1,1\n1.4,2.2,0\n", "1"),
+    "a first row that counts up": ("1,2,3,yes\n2,2,1,no\n3,1,1,yes\n1,1,2,no\n", "yes"),
     "a target from a later row": (BODY, "no"),
     "xlsx": (workbook(data=ROWS[1:]), "yes"),
 }
@@ -162,6 +163,7 @@ def test_the_first_row_of_data_is_never_taken_for_the_names(read, name):
     ("header", "row", "target"),
     [
         ("0,1,2,y", "{0},{0},{0},{1}", "y"),
+        ("class,1,2,3", "{1},{0},{0},{0}", "class"),
         ("0,1,2", "{0},{0},{0}", "2"),
         ("2019,2020,2021", "{0},{0}.5,{0}", "2021"),
         ("400.5,401.5,class", "0.{0},0.{0}5,{1}", "class"),

@@ -158,3 +158,9 @@ def test_an_encoder_saved_without_a_notation_matches_levels_exactly():
     old = replace(encoder, codings={"a": replace(encoder.codings["a"], notation=None)})
     with pytest.warns(DataWarning, match="never seen in training: 'RED'"):
         assert not old.transform(pd.DataFrame({"a": ["RED"]})).any()
+
+
+def test_new_text_is_read_as_dates_where_the_fit_had_dates():
+    encoder = InputEncoder.fit(DAYS.to_frame("a"))
+    new = pd.DataFrame({"a": ["20010101", "Apr-2001", "2001-07-01"]})
+    assert_array_equal(encoder.transform(new), encoder.transform(DAYS[:3].to_frame("a")))
