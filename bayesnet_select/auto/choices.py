@@ -23,6 +23,7 @@ class Choices:
     given: dict[str, float] = field(default_factory=dict)  # It has tau even if another likelihood won.
     slopes: tuple[Slope, ...] = ()
     reasons: dict[str, str] = field(default_factory=dict)
+    factor: float = 1.0  # The data must count this many times less to keep controls out.
 
 
 def choose(
@@ -48,7 +49,7 @@ def choose(
         if candidates[1:]:
             family, reasons["likelihood"] = classes.best_of(candidates[1:], given)
         elif len(offered) > 1:
-            reasons["likelihood"] = "the spread between clusters needs a true likelihood"
+            reasons["likelihood"] = "a random effect needs a true likelihood"
     elif len(offered) > 1:
         family, reasons["likelihood"] = choose_noise(data, observed, candidates)
     used = {name: given[name] for one in candidates for name in one.given}
@@ -58,7 +59,7 @@ def choose(
 def _slopes(
     data: TrainingData, family: Family, asked: str | Sequence[str] | None, reasons: dict[str, str]
 ) -> tuple[Slope, ...]:
-    if data.observed.clusters is None:
+    if data.observed.clusters is None or data.observed.times is not None:
         return ()
     if isinstance(asked, str) and asked == "auto":
         slopes = tuple(choose_slopes(data.X, data.observed, 0 if family.has_grades else data.classes))

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 
+from bayesnet_select.auto.stiff import responses
 from bayesnet_select.data.observed import Observed, Slope
 from bayesnet_select.network.clusters import MOST_SLOPES
 
@@ -23,7 +23,7 @@ def choose_slopes(X: np.ndarray, observed: Observed, classes: int) -> list[Slope
     assert observed.clusters is not None
     within = _Within(observed.clusters)
     within.allow(np.ones(len(X)))
-    y = within.residuals(_responses(observed, classes))
+    y = within.residuals(responses(observed, classes))
     if X.size:
         y -= (
             Ridge(fit_intercept=False)
@@ -84,13 +84,3 @@ class _Within:
             error = np.sqrt((weights**2 * 2 * (n - 1) / (n + 2)).sum(axis=0))
             scores = np.maximum(scores, (weights * excess).sum(axis=0) / np.maximum(error, 1e-12))
         return scores
-
-
-def _responses(observed: Observed, classes: int) -> np.ndarray:
-    """Return the target as (row, column), on a scale where a straight line is a fair first guess."""
-    y = observed.y
-    if classes > 2:
-        return np.eye(classes)[y]
-    if y.ndim > 1:  # These are martingale residuals: the events, less those expected in the time.
-        return y[:, 1:] - y[:, :1] * y[:, 1].sum() / y[:, 0].sum()
-    return rankdata(y / observed.exposures)[:, None] / len(y)

@@ -88,7 +88,12 @@ def _fit_flags(command: argparse.ArgumentParser) -> None:
     add("--horizon", type=_time, metavar="TIME", help="survival: the time of the risk, like 365 or 30d")
     add("--exposure", metavar="NAME", help="counts: the time or population over which each was taken")
     add("--levels", metavar="A,B,C", help="grades: the target's levels, lowest first")
-    add("--clusters", metavar="NAME", help="a column that labels rows which belong together")
+    add(
+        "--clusters",
+        metavar="NAME",
+        help="a column that labels rows which belong together, or none (default: look for one)",
+    )
+    add("--time", metavar="NAME", help="a column that orders a series, or none (default: look for one)")
     add(
         "--cluster-slopes",
         metavar="A,B",
@@ -103,8 +108,8 @@ def _fit_flags(command: argparse.ArgumentParser) -> None:
     add("--sample-weight", metavar="NAME", help="a column of row weights")
     add(
         "--weight-kind",
-        choices=["counts", "relative"],
-        help="a weight of 2 is two rows (default), or only counts for more, as a survey weight does",
+        choices=["auto", "counts", "relative"],
+        help="a weight of 2 is two rows, or only counts for more, as in a survey (default: auto)",
     )
     add("--class-weight", choices=["balanced"], help="give each class the same total weight")
 
@@ -183,6 +188,7 @@ def _predict_flags(command: argparse.ArgumentParser) -> None:
     add("--out", metavar="FILE", help="a .csv, .tsv, .xlsx or .parquet file (default: CSV to stdout)")
     add("--keep", "--id", **_repeated("A,B"), help="columns to copy to the output")
     add("--prob", type=_share, default=0.9, metavar="P", help="the intervals' probability (default: 0.9)")
+    add("--quantiles", type=_shares, metavar="P,Q", help="numbers: add these quantiles of a new observation")
     add("--exposure", metavar="NAME", help="its column, if not named as in the fit")
     add("--clusters", metavar="NAME", help="their column, if not named as in the fit")
     add(
@@ -278,6 +284,10 @@ def _time(text: str) -> Any:
     import pandas as pd
 
     return pd.Timedelta(seconds=_positive(found[1]) * _SECONDS[found[found.lastindex or 0].lower()])
+
+
+def _shares(text: str) -> list[float]:
+    return [_share(part) for part in text.split(",")]
 
 
 def _times(text: str) -> dict[str, Any]:

@@ -11,11 +11,12 @@ import pandas as pd
 from bayesnet_select.cli.choosing import as_class_labels, asked_task, build_estimator, choose_task
 from bayesnet_select.cli.files import check_outputs, read_options
 from bayesnet_select.cli.outcome import (
+    NONE,
     as_grades,
     check_outcome_flags,
     family_for_grades,
-    pop_column,
     pop_event,
+    pop_row_data,
     pop_weights,
 )
 from bayesnet_select.cli.printing import remark, remark_on_likelihood
@@ -32,7 +33,7 @@ def run(args: Namespace) -> None:
     check_outcome_flags(args)
     asked = asked_task(args)
     X, y, notes = _read(args)
-    row_data = {flag: pop_column(X, getattr(args, flag), f"--{flag}") for flag in ("exposure", "clusters")}
+    row_data = pop_row_data(X, args)
     weights, event = pop_weights(X, args.sample_weight), pop_event(X, args.event, args.event_is)
     groups = _groups(args.group, list(X))
     forced = find_names(args.always_include, list(dict.fromkeys([*X, *groups])), "--always-include")
@@ -76,7 +77,7 @@ def _read(args: Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
                 read_options(args),
                 drop=args.drop,
                 categorical=args.categorical,
-                clusters=args.clusters,
+                clusters=None if args.clusters == NONE else args.clusters,
             )
     finally:
         for one in said:

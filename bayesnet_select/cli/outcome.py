@@ -1,6 +1,7 @@
 """The columns that describe the outcome beside the target: weights, exposure, clusters, event and levels."""
 
 from argparse import Namespace
+from typing import Any
 
 import pandas as pd
 
@@ -10,20 +11,25 @@ from bayesnet_select.data.reading.spelling import find_name, match_levels, word_
 from bayesnet_select.data.row_data import refuse_rows
 from bayesnet_select.families import FAMILIES
 
-_NEEDS_BNN = ("event", "exposure", "clusters", "levels", "horizon")
+NONE = "none"  # As the value of --clusters or --time, it says that there are none.
+_NEEDS_BNN = ("event", "exposure", "cluster_slopes", "levels", "horizon")
 _EVENT_WORDS = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
 
 
 def check_outcome_flags(args: Namespace) -> None:
-    given = [f"--{flag}" for flag in _NEEDS_BNN if getattr(args, flag) is not None]
+    given = [f"--{flag}".replace("_", "-") for flag in _NEEDS_BNN if getattr(args, flag) is not None]
     if given and args.method != "bnn":
         raise ValueError(f"--method {args.method} cannot fit {given[0]}. Use --method bnn, the default.")
     if len(kinds := [flag for flag in given if flag in ("--event", "--exposure", "--levels")]) > 1:
         raise ValueError(f"{kinds[0]} and {kinds[1]} are for different kinds of target. Remove one.")
     if args.event_is and not args.event:
         raise ValueError("--event-is needs --event, which names the column. Add that, or remove it.")
-    if args.cluster_slopes and not args.clusters:
+    if args.cluster_slopes and args.clusters in (None, NONE):
         raise ValueError("--cluster-slopes needs --clusters. Add that, or remove it.")
+    if args.method == "ard" and (
+        flag := next((one for one in ("clusters", "time") if getattr(args, one)), None)
+    ):
+        raise ValueError(f"--method ard cannot fit --{flag}. Use --method bnn, the default.")
     if args.levels and args.likelihood in FAMILIES and not FAMILIES[args.likelihood].has_grades:
         raise ValueError(f"--levels is for grades, and not for --likelihood {args.likelihood}. Remove one.")
 
@@ -36,6 +42,19 @@ def pop_column(X: pd.DataFrame, name: str | None, flag: str) -> pd.Series | None
     if not X.shape[1]:
         raise ValueError(f"No column is left as an input, once {flag} takes {quoted(column.name)}.")
     return column
+
+
+def pop_row_data(X: pd.DataFrame, args: Namespace) -> dict[str, Any]:
+    """Return the keywords of ``fit`` that were given. The time stays an input, since it may matter."""
+    found: dict[str, Any] = {}
+    for flag in ("exposure", "clusters", "time"):
+        if (name := getattr(args, flag)) == NONE and flag != "exposure" and NONE not in X:
+            found[flag] = False
+        elif name is not None:
+            found[flag] = (
+                find_name(name, list(X), "--time") if flag == "time" else pop_column(X, name, f"--{flag}")
+            )
+    return found
 
 
 def pop_weights(X: pd.DataFrame, name: str | None) -> pd.Series | None:

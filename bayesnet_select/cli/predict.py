@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesnet_select.auto.rows import BLOCKS
 from bayesnet_select.cli.files import check_outputs, read_options
 from bayesnet_select.cli.printing import remark
 from bayesnet_select.data.messages import counted, warn
@@ -22,6 +23,8 @@ def run(args: Namespace) -> None:
     estimator = load(args.fit)
     if args.times and not hasattr(estimator, "predict_survival"):
         raise ValueError("--times needs a survival fit, made with --event. Remove it.")
+    if args.quantiles and not hasattr(estimator, "predict_quantiles"):
+        raise ValueError("--quantiles needs a fit to a numeric target. Remove it.")
     reader = open_new_rows(args.data, estimator.encoder_, read_options(args))
     X, carried = read_new_rows(reader, estimator.encoder_, args.keep)
     row_data = _row_data(args, estimator, reader)
@@ -31,6 +34,9 @@ def run(args: Namespace) -> None:
         columns = (_classified if hasattr(estimator, "classes_") else _regressed)(
             estimator, X, args.prob, row_data
         )
+        if args.quantiles:
+            values = estimator.predict_quantiles(X, args.quantiles, **row_data).reshape(len(X), -1).T
+            columns |= {f"quantile_{q:g}": one for q, one in zip(args.quantiles, values, strict=True)}
         if args.times:
             curves = estimator.predict_survival(X, list(args.times.values()), **row_data).T
             columns |= {f"survival_{time}": one for time, one in zip(args.times, curves, strict=True)}
@@ -48,7 +54,7 @@ def _row_data(args: Namespace, estimator: Any, reader: ColumnReader) -> dict[str
     draws, names, found = getattr(estimator, "_draws", None), reader.cells.names, {}
     for key, without in (("exposure", "is for one unit of exposure"), ("clusters", "is for a new cluster")):
         asked, fitted = getattr(args, key), getattr(estimator._record, f"{key}_name")
-        if draws is None or getattr(draws.observed, key) is None:
+        if draws is None or (draws.observed.exposure if key == "exposure" else estimator.clusters_) is None:
             if asked:
                 raise ValueError(f"The fit was made without --{key}. Remove it.")
         elif asked or (fitted and same_names(fitted, names)):
@@ -58,7 +64,7 @@ def _row_data(args: Namespace, estimator: Any, reader: ColumnReader) -> dict[str
                 if key == "exposure"
                 else reader.text(name).levels(list(draws.observed.cluster_labels))
             )
-        else:
+        elif key == "exposure" or estimator.clusters_ != BLOCKS:
             warn(f"The file has no column of {key}, so each prediction {without}. To name one, pass --{key}.")
     return found
 

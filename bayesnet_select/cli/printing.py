@@ -26,6 +26,13 @@ def remark(args: Namespace, text: str) -> None:
 def remark_on_likelihood(args: Namespace, estimator: Any) -> None:
     if reason := estimator._record.reasons.get("likelihood"):
         remark(args, f"Likelihood: {estimator.likelihood_}, because {reason}.")
+    for setting, start in (
+        ("clusters", "Clusters, because"),
+        ("time", "A drift, because"),
+        ("evidence", "The data count for less, because"),
+    ):
+        if reason := estimator._record.reasons.get(setting):
+            remark(args, f"{start} {reason}.")
     if rows := [str(number) for number, *_ in estimator._record.outlying_rows]:
         shown = ", ".join(rows[:8]) + " and others" * (len(rows) > 8)
         remark(args, f"Outlying, and so given little say: {counted(len(rows), 'row')} ({shown}).")

@@ -25,6 +25,7 @@ _WHY_LEFT_OUT = {
     "constant": "constant",
     "id-like text": "text that differs in nearly every row, like an id",
     "row counter": "a row counter or an id. To keep a measurement, name it in always_include",
+    "id": "an id whose values repeat. To keep it as an input, name it in always_include",
     "all missing": "missing in every row",
 }
 
@@ -51,6 +52,7 @@ class InputEncoder:
         target: Any = None,
         keep: Any = (),
         groups: Any = None,
+        leave_out: Mapping[str, str] | None = None,
         format_2: bool = False,
     ) -> "InputEncoder":
         """Learn from the training rows, and warn of the inputs that are left out.
@@ -59,7 +61,8 @@ class InputEncoder:
         level gets none, which suits a score that counts parameters.
 
         Ids and row counters are left out, unless ``keep`` (the user's ``always_include``) or ``groups``
-        names them. The ``target`` values help to tell a counter from a measurement. With ``format_2`` the
+        names them. The ``target`` values help to tell a counter from a measurement. ``leave_out``
+        gives further inputs to leave out, with their reasons. With ``format_2`` the
         encoding is the one that a checkpoint in that format was begun with.
         """
         table = as_table(X)
@@ -70,8 +73,10 @@ class InputEncoder:
         weights, target = weights[rows], None if target is None else np.asarray(target)[rows]
         wanted = set() if format_2 else wanted_inputs(inputs, groups, keep)
         codings: dict[str, InputCoding] = {}
-        left_out = {}
+        left_out = dict(leave_out or {})
         for position, name in enumerate(inputs):
+            if name in left_out:
+                continue
             column = _column(table, position)[rows]
             try:
                 coding = learn_coding(name, column, weights, drop_reference, name in wanted)
@@ -223,6 +228,13 @@ def as_table(X: Any) -> Table:
         if size == 0:
             raise ValueError(f"X has 0 {what} (shape={table.shape}) while a minimum of 1 is required.")
     return table
+
+
+def named_frame(table: Table) -> pd.DataFrame:
+    """Return a table as a DataFrame whose columns are the inputs' names, without a copy."""
+    frame = pd.DataFrame(table, copy=False)
+    frame.columns = pd.Index(_input_names(table))
+    return frame
 
 
 def _as_array(X: Any) -> np.ndarray:

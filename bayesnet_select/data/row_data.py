@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesnet_select.data.columns import as_days, kind_of, read_column
 from bayesnet_select.data.messages import counted, quoted, row_name
 
 
@@ -60,6 +61,23 @@ def check_same_units(values: Any, argument: str, fitted_on_durations: bool) -> N
             f"{argument} has plain numbers, but the fit has durations. Give a duration, such as "
             'pd.Timedelta("30D"), or 30d on the command line.'
         )
+
+
+def times_of(column: pd.Series) -> np.ndarray:
+    """Return numbers, dates or durations as floats. Dates and durations count as days."""
+    column, _ = read_column(str(column.name), column)
+    if kind_of(str(column.name), column) != "date":
+        return numbers_of(column, "The time").to_numpy()
+    days = as_days(str(column.name), column)
+    refuse_rows(column, np.isnan(days), "The time", "every row needs one. Fill it in, or drop the row")
+    return days
+
+
+def index_times(table: Any) -> np.ndarray | None:
+    """Return the days since 1970 of a table that is indexed by dates, and otherwise None."""
+    index = getattr(table, "index", None)
+    is_dated = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and not index.hasnans
+    return as_days("index", pd.Series(index)) if is_dated else None
 
 
 def checked_exposure(column: pd.Series) -> np.ndarray:

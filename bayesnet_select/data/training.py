@@ -1,7 +1,8 @@
 """The arguments of ``fit``, once they have been checked and encoded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,27 @@ import pandas as pd
 from bayesnet_select.data.encoding import InputEncoder
 from bayesnet_select.data.labels import Labels
 from bayesnet_select.data.observed import Observed
+
+
+class Assumptions(NamedTuple):
+    """What a fit assumes of its rows. By default they are independent, and count in full."""
+
+    kind: str | None = None  # This is "clusters" or "time", if the fit has such random effects.
+    source: str | None = None  # This says where they came from, as ``clusters_`` and ``time_`` do.
+    column: str | None = None  # New rows have their cluster or their time in this column of X.
+    times: np.ndarray | None = None
+    reason: str = ""  # This is empty if the user gave them.
+    factor: float = 1.0  # Every row's weight has been divided by this, for the ``cause``.
+    cause: str = ""
+    doubts: Sequence[str] = ()  # Each of these fails the verdict.
+
+    def counting_less(self, factor: float, cause: str) -> "Assumptions":
+        """Add a further reason for the data to count for less, unless its factor is next to 1."""
+        if factor < 1.1:
+            return self
+        return self._replace(
+            factor=self.factor * factor, cause=", and ".join(filter(None, [self.cause, cause]))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +51,8 @@ class TrainingData:
     row_numbers: pd.Index  # These are the rows' numbers in their file, or their positions in the table.
     exposure_name: str | None
     clusters_name: str | None
+    weight_kind: str | None  # This is "counts" or "relative", if there were sample weights.
+    assumptions: Assumptions
     has_durations: bool  # True if the times, or the exposures, were given as durations.
 
     @property

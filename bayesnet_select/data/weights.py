@@ -4,17 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from bayesnet_select.data.groups_of_rows import codes_of, collision_chance
 from bayesnet_select.data.labels import Labels
 from bayesnet_select.data.messages import listed
 
-WEIGHT_KINDS = ("counts", "relative")
-_MISCOUNT = 1.5  # a smaller factor in the evidence seldom changes a conclusion
-_SURVEY_ROWS, _SURVEY_MEAN = 100, 50  # a table of counts with so many lines has smaller ones
+WEIGHT_KINDS = ("auto", "counts", "relative")
+_LEAST_REPEATS = 3
 
 
 def sample_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
-    """A checked copy of ``sample_weight``."""
+    """Return a checked copy of ``sample_weight``."""
     if sample_weight is None:
         return None
     weights = np.asarray(sample_weight).astype(float)
@@ -34,7 +35,7 @@ def sample_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
 
 
 def as_evidence(weights: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-    """Relative weights, scaled to the number of equal rows that hold as much evidence: (Σw)² / Σw².
+    """Scale relative weights to the number of equal rows that hold as much evidence: (Σw)² / Σw².
 
     With ``counts``, a line stands for so many rows, which share its weight.
     """
@@ -42,26 +43,29 @@ def as_evidence(weights: np.ndarray, counts: np.ndarray | None = None) -> np.nda
     return shares * (shares.sum() / (shares**2 / (1 if counts is None else counts)).sum())
 
 
-def doubt_about_counts(weights: np.ndarray) -> str | None:
-    """A warning, if weights that are taken for counts look like shares or survey weights."""
-    total, worth = weights.sum(), as_evidence(weights).sum()
-    if np.allclose(weights, weights.round(), rtol=1e-9, atol=0):
-        doubtful = len(weights) >= _SURVEY_ROWS and weights.mean() >= _SURVEY_MEAN
-    else:
-        doubtful = total > _MISCOUNT * worth or total < worth / _MISCOUNT
-    if not doubtful:
-        return None
-    return (
-        f"The weights do not look like counts, but are taken as such: {len(weights):,} rows carry the "
-        f"evidence of {total:,.6g}. If they only say that some rows count for more, as survey weights do, "
-        'pass weight_kind="relative" (--weight-kind relative).'
-    )
+def are_frequencies(weights: np.ndarray, table: pd.DataFrame, y: np.ndarray) -> bool:
+    """Say whether a table lists patterns with their counts, and is not a sample with survey weights.
+
+    In a table of frequencies no pattern repeats, or all repeat equally often if a column was dropped. That is
+    telling only where a sample of as many rows would have had repeats by chance.
+    """
+    if not np.allclose(weights, weights.round(), rtol=1e-9, atol=0):
+        return False
+    rows, patterns = len(weights), np.zeros(len(weights), dtype=np.int64)
+    repeats = rows * (rows - 1) / 2
+    for _, column in (*pd.DataFrame(y).items(), *table.items()):
+        codes = codes_of(column)
+        repeats *= collision_chance(codes)
+        if repeats < min(_LEAST_REPEATS, (rows - 1) / 4):
+            return False
+        patterns = pd.factorize(patterns * (codes.max() + 1) + codes)[0]
+    return bool(np.ptp(np.bincount(patterns)) == 0)
 
 
 def with_class_weights(
     weights: np.ndarray | None, class_weight: Any, labels: Labels, codes: np.ndarray
 ) -> np.ndarray | None:
-    """``weights`` times the weight of each row's class."""
+    """Return ``weights`` times the weight of each row's class."""
     if class_weight is None:
         return weights
     weights = np.ones(len(codes)) if weights is None else weights

@@ -42,8 +42,7 @@ class ARDClassifier(TraceClassifier):
     class_weight
         ``"balanced"``, or a dict by label.
     weight_kind
-        Whether a ``sample_weight`` of 2 is two rows (``"counts"``), or only says that one row counts for
-        more than another (``"relative"``), as a survey weight does. Class weights are always relative.
+        As in ``BNNClassifier``.
     draws, tune, chains, target_accept, max_treedepth
         As in ``pm.sample`` and ``pm.NUTS``.
     n_jobs, random_state, progressbar
@@ -69,7 +68,7 @@ class ARDClassifier(TraceClassifier):
     n_jobs: int | None = None
     random_state: Any = None
     progressbar: bool = True
-    weight_kind: str = "counts"
+    weight_kind: str = "auto"
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, clusters: Any = None

@@ -1,7 +1,7 @@
 """Lee's Bayesian random search, as scikit-learn estimators."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from sklearn.utils import Tags
 
+from bayesnet_select.auto.evidence import LEAST_FACTOR, tail_factor, tempered
 from bayesnet_select.checks import check_choice, check_count, check_positive
 from bayesnet_select.compat.arviz import Trace, make_trace, with_groups
 from bayesnet_select.data.training import TrainingData
@@ -28,12 +29,14 @@ from bayesnet_select.results.given_names import renamed
 from bayesnet_select.results.kinds import SearchFit, as_kind
 from bayesnet_select.results.prediction.bars import PREDICTIONS, predict_interval, predict_mean
 from bayesnet_select.results.prediction.extrapolation import widened
+from bayesnet_select.results.prediction.intervals import quantiles_of
 
 
 @dataclass(eq=False, repr=False)
 class BARSEstimator(InputSelectorMixin, TraceEstimator):
     """What ``BARSClassifier`` and ``BARSRegressor`` share."""
 
+    _row_data = ("clusters", "time")
     _drop_reference_level = True  # BIC would charge for a redundant column.
 
     max_hidden_units: int = 6
@@ -51,14 +54,27 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
     random_state: Any = None
     progressbar: bool = True
     fdr: float | None = None
-    weight_kind: str = "counts"
+    weight_kind: str = "auto"
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, clusters: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        exposure: Any = None,
+        clusters: Any = None,
+        time: Any = None,
     ) -> Self:
-        """Search the models. The weights count in BIC's sample size too."""
+        """Search the models. The weights count in BIC's sample size too.
+
+        BARS has no random effects, so rows that form ``clusters`` or drift in ``time`` count for less.
+        """
         self._check_parameters()
-        data = self._prepare(X, y, sample_weight, exposure, clusters)
+        data = self._prepare(X, y, sample_weight, exposure, clusters, time)
+        if data.labels is None and (factor := tail_factor(data.X, data.observed)) > LEAST_FACTOR:
+            assumptions = data.assumptions.counting_less(factor, "a few rows lie very far from the rest")
+            data = replace(data, observed=tempered(data.observed, factor), assumptions=assumptions)
         if data.observed.row_weights is not None and (rows := data.observed.row_weights.sum()) < 2 - 1e-9:
             raise ValueError(
                 f"The rows count as {rows:.3g} sample(s), and BIC needs 2 or more. Weights are "
@@ -241,6 +257,10 @@ class BARSRegressor(BARSEstimator, TraceRegressor):
         check_choice("kind", kind, ("predictive", "credible"))
         lower, upper = self._interval(X, prob, kind == "predictive", "identity")
         return self._shaped(lower), self._shaped(upper)
+
+    def predict_quantiles(self, X: Any, q: Any) -> np.ndarray:
+        """The quantiles ``q`` of a new observation, as (row, quantile), or (row, target, quantile)."""
+        return quantiles_of(lambda prob: self.predict_interval(X, prob), q)
 
     def _shaped(self, values: np.ndarray) -> np.ndarray:
         return values[:, 0] if self._record.target_ndim == 1 else values

@@ -66,6 +66,11 @@ class TraceEstimator(PreparingEstimator):
         """Whether the run can be trusted, and if not, what to change."""
         return self._fit.verdict()
 
+    @property
+    def weight_kind_(self) -> str | None:
+        """How ``sample_weight`` was taken: ``"counts"``, ``"relative"``, or None if there was none."""
+        return self._record.weight_kind
+
     def report(
         self,
         path: str | os.PathLike[str],
@@ -129,7 +134,7 @@ class TraceEstimator(PreparingEstimator):
             rows=len(data.X),
             from_file=data.row_numbers.name is not None,
             versions=_versions(),
-            **shared | extra,
+            **shared | extra | _recorded(data, extra.get("reasons", {})),
         )
         self._adopt(record.stamp(idata))
 
@@ -258,6 +263,26 @@ class TraceRegressor(RegressorMixin, TraceEstimator):
 
     def _code_target(self, values: np.ndarray, name: str, y: Any) -> tuple[np.ndarray, Labels | None]:
         return numeric_target(values, name, multi_output=True), None
+
+
+def _recorded(data: TrainingData, reasons: dict[str, str]) -> dict[str, Any]:
+    """Return the fields of the record that say what was assumed of the rows."""
+    assumed, reasons, notes = data.assumptions, dict(reasons), list(data.notes)
+    if assumed.kind and assumed.reason:
+        reasons[assumed.kind] = assumed.reason
+        notes.append(f"{assumed.reason[0].upper()}{assumed.reason[1:]}, and the model allows for that.")
+    if assumed.factor > 1:
+        reasons["evidence"] = assumed.cause
+        notes.append(
+            f"The data count {assumed.factor:.1f} times less than they seem to, since {assumed.cause}."
+        )
+    fields: dict[str, Any] = {"reasons": reasons, "notes": notes, "doubts": list(assumed.doubts)}
+    if assumed.kind:
+        fields |= {f"{assumed.kind}_source": assumed.source, "lookup_column": assumed.column}
+    return fields | {
+        "time_name": assumed.column if assumed.kind == "time" else None,
+        "tempering": assumed.factor,
+    }
 
 
 def respelled(y: Any, labels: Labels) -> np.ndarray:

@@ -21,6 +21,7 @@ from bayesnet_select.estimators.options import (
     SizeOptions,
 )
 from bayesnet_select.families import Family, Task
+from bayesnet_select.results.prediction.intervals import quantiles_of
 
 SUREST = 1e-12  # No probability is reported closer than this to 0 or 1.
 
@@ -73,7 +74,8 @@ class BNNClassifier(
         If given, ``get_support`` and ``transform`` follow ``select(fdr)``.
     weight_kind
         Whether a ``sample_weight`` of 2 is two rows (``"counts"``), or only says that one row counts for
-        more than another (``"relative"``), as a survey weight does. Class weights are always relative.
+        more than another (``"relative"``), as a survey weight does. ``"auto"`` takes them for counts in a
+        table of distinct patterns with their frequencies. Class weights are always relative.
     cluster_slopes
         With ``clusters``: up to three columns on which each cluster has a slope of its own. ``"auto"`` takes
         those whose slopes differ between clusters, and ``()`` none. Those used are ``cluster_slopes_``.
@@ -152,7 +154,7 @@ class BNNRegressor(NetworkEstimator, TraceRegressor):
     likelihood: str = "auto"
 
     _task: ClassVar[Task] = "regression"
-    _row_data = ("exposure", "clusters")
+    _row_data = ("exposure", "clusters", "time")
     __metadata_request__fit = __metadata_request__score = {"exposure": True, "clusters": True}  # noqa: RUF012
 
     @property
@@ -180,6 +182,12 @@ class BNNRegressor(NetworkEstimator, TraceRegressor):
         check_choice("kind", kind, ("predictive", "credible"))
         lower, upper = self._interval(X, exposure, clusters, prob, kind == "predictive")
         return lower[:, 0], upper[:, 0]
+
+    def predict_quantiles(self, X: Any, q: Any, *, exposure: Any = None, clusters: Any = None) -> np.ndarray:
+        """The quantiles ``q`` of a new observation, as (row, quantile)."""
+        return quantiles_of(
+            lambda prob: self.predict_interval(X, prob, exposure=exposure, clusters=clusters), q
+        )
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, clusters: Any = None

@@ -17,9 +17,7 @@ from bayesnet_select.checks import check_positive
 from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.data.encoding import as_table
 from bayesnet_select.data.messages import counted
-from bayesnet_select.data.row_data import column_of
 from bayesnet_select.data.training import TrainingData
-from bayesnet_select.data.weights import sample_weights
 from bayesnet_select.estimators.base import respelled
 from bayesnet_select.estimators.bnn import BNNClassifier
 from bayesnet_select.estimators.folds import Rows, score_fold, split
@@ -50,6 +48,7 @@ class BNNClassifierCV(BNNClassifier, _GridOptions):
     cv
         A number of stratified, shuffled folds; a scikit-learn splitter; or a list of (train, test) positions.
         With ``clusters``, folds hold whole clusters, which a splitter gets as its ``groups``.
+        With a drift in time, they hold whole stretches of it.
     scoring
         As in ``GridSearchCV``. The default is accuracy. Equal scores are ranked by their log loss.
     n_jobs
@@ -73,14 +72,19 @@ class BNNClassifierCV(BNNClassifier, _GridOptions):
     checkpoint: Any = field(default=None, init=False)
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, clusters: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        exposure: Any = None,
+        clusters: Any = None,
+        time: Any = None,
     ) -> Self:
         """Cross-validate, then sample the best setting. A ``sample_weight`` counts in the scores too."""
-        data = self._prepare(X, y, sample_weight, exposure, clusters)
-        table = as_table(X)
-        labels = None if clusters is None else column_of(clusters, "clusters", len(table)).to_numpy()
+        data = self._prepare(X, y, sample_weight, exposure, clusters, time)
         assert data.labels is not None
-        rows = Rows(table, respelled(y, data.labels), sample_weights(sample_weight, len(table)), labels)
+        rows = Rows.of(as_table(X), respelled(y, data.labels), sample_weight, data)
         folds = self._cross_validate(rows, data)
         best = best_setting(folds)
         run, choices = _classifier(self.get_params(deep=False), **best)._plan(data)

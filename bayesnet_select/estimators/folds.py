@@ -10,8 +10,11 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check
 from bayesnet_select.checks import check_count
 from bayesnet_select.data.encoding import Table
 from bayesnet_select.data.messages import DataWarning, listed, warn
+from bayesnet_select.data.training import TrainingData
+from bayesnet_select.data.weights import sample_weights
 from bayesnet_select.estimators.bnn import SUREST, BNNClassifier
 
+_STRETCHES = 20
 Split = tuple[np.ndarray, np.ndarray]
 
 
@@ -21,7 +24,19 @@ class Rows(NamedTuple):
     X: Table
     y: np.ndarray
     weights: np.ndarray | None
-    clusters: np.ndarray | None = None
+    clusters: np.ndarray | None = None  # These rows stay in one fold: a cluster, or a stretch of time.
+    times: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, X: Table, y: np.ndarray, sample_weight: Any, data: TrainingData) -> "Rows":
+        """``data`` has the clusters or the times, but lacks the rows of weight 0."""
+        weights, seen = sample_weights(sample_weight, len(y)), data.observed
+        if seen.clusters is None:
+            return cls(X, y, weights)
+        kept = np.maximum(np.cumsum(np.ones(len(y), bool) if weights is None else weights > 0) - 1, 0)
+        if (times := data.assumptions.times) is None:
+            return cls(X, y, weights, seen.clusters[kept])
+        return cls(X, y, weights, (seen.clusters * _STRETCHES // seen.cluster_count)[kept], times[kept])
 
     def take(self, positions: np.ndarray) -> "Rows":
         """Return the rows at ``positions``, without any of weight 0."""
@@ -83,7 +98,8 @@ def score_fold(candidate: BNNClassifier, rows: Rows, fold: Split, scorer: Any) -
         # A rare level is bound to be missing from some fold. The final fit warns of the whole table.
         warnings.simplefilter("ignore", DataWarning)
         # As a categorical, the target keeps the classes that the whole table gave it.
-        data = candidate._prepare(train.X, pd.Categorical(train.y), train.weights, clusters=train.clusters)
+        rows_of = {"clusters": train.clusters} if train.times is None else {"time": train.times}
+        data = candidate._prepare(train.X, pd.Categorical(train.y), train.weights, **rows_of)
         run, choices = candidate._plan(data)
         candidate._adopt_run(run.sample_first(), data, choices)
         weighting = {} if test.weights is None else {"sample_weight": test.weights}

@@ -13,9 +13,18 @@ from sklearn.base import clone
 
 import bayesnet_select.steps.step  # noqa: F401  With it, pm.sample finds the step method for model_.
 from bayesnet_select.auto.choices import Choices, choose
+from bayesnet_select.auto.evidence import MOST_FACTOR, UNCURED, control_factor, tempered
+from bayesnet_select.auto.rows import INDEX
 from bayesnet_select.checks import check_choice, check_count, check_positive
 from bayesnet_select.data.axes import check_row_order
-from bayesnet_select.data.row_data import check_same_units, checked_exposure, cluster_codes, column_of
+from bayesnet_select.data.encoding import as_table, named_frame
+from bayesnet_select.data.row_data import (
+    check_same_units,
+    checked_exposure,
+    cluster_codes,
+    column_of,
+    index_times,
+)
 from bayesnet_select.data.training import TrainingData
 from bayesnet_select.estimators.base import TraceEstimator
 from bayesnet_select.estimators.options import PriorOptions, RunOptions, SizeOptions
@@ -51,19 +60,29 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
     """A subclass names its task, and so is offered every registered family for it."""
 
     _task: ClassVar[Task]
-    _row_data: tuple[str, ...] = ("clusters",)
+    _row_data: tuple[str, ...] = ("clusters", "time")
+    _has_random_effects = True
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, clusters: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        exposure: Any = None,
+        clusters: Any = None,
+        time: Any = None,
     ) -> Self:
         """Sample the posterior. Ctrl-C after the warm-up keeps the draws so far.
 
         ``exposure`` is the time or the population over which a count was taken. ``clusters`` labels the rows
         that belong together, such as one patient's visits, and gives each cluster a random intercept.
+        ``time`` orders the rows of a series, whose level may then drift. Each of those two is a column's name
+        or its values. None looks for them in the table, and False says that there are none.
         """
         checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint)
         is_old = checkpoint is not None and checkpoint.began_in <= 2
-        data = self._prepare(X, y, sample_weight, exposure, clusters, format_2=is_old)
+        data = self._prepare(X, y, sample_weight, exposure, clusters, time, format_2=is_old)
         run, choices = self._plan(data) if checkpoint is None else self._resume(data, checkpoint)
         run.sample(self.n_jobs, self.progressbar)
         self._adopt_run(run, data, choices)
@@ -104,6 +123,16 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         return str(self._draws.family.name)
 
     @property
+    def clusters_(self) -> str | None:
+        """Where the clusters came from: a column's name, ``"blocks of rows"`` or ``"given"``; else None."""
+        return self._record.clusters_source
+
+    @property
+    def time_(self) -> str | None:
+        """What a drift follows: a column's name, ``"index"``, ``"row order"`` or ``"given"``; else None."""
+        return self._record.time_source
+
+    @property
     def cluster_slopes_(self) -> list[str]:
         """The columns on which each cluster has a slope of its own."""
         spec = self._draws.specification
@@ -121,7 +150,7 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         """Return those of the families' ``given`` parameters that the user set."""
         return {}
 
-    def _plan(self, data: TrainingData) -> tuple[Run, Choices]:
+    def _plan(self, data: TrainingData, tests_evidence: bool = True) -> tuple[Run, Choices]:
         """Do all that comes before the first draw, and so check every parameter."""
         offered, prior = self._offered(), checked_prior(self.structure_prior)
         # With an exposure, only the counts can be meant, whatever the target holds.
@@ -145,7 +174,14 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         spec = Specification(
             layout, prior, scale, data.X, observed, family, given, family.constants(observed)
         )
-        return Run(spec, self._run_plan(spec), data.seed), choices
+        plan = self._run_plan(spec)
+        # Independent rows of classes cannot vary more than their likelihood says, and a given tau decides.
+        is_plain = family.has_classes and not observed.row_data
+        if tests_evidence and not (is_plain or self._given() or plan.moves.moves == "paper"):
+            Run(spec, plan, data.seed)  # A bad setting is refused before the wait.
+            choices = replace(choices, factor=control_factor(spec))
+            spec = replace(spec, observed=tempered(observed, min(choices.factor, MOST_FACTOR)))
+        return Run(spec, plan, data.seed), choices
 
     def _run_plan(self, spec: Specification) -> RunPlan:
         scheme, rungs, hottest = getattr(self, "sampler", "tuned"), self.rungs, self.max_temperature
@@ -158,7 +194,8 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
 
     def _resume(self, data: TrainingData, checkpoint: Checkpoint) -> tuple[Run, Choices]:
         def plan(**changes: Any) -> tuple[Run, Choices]:
-            return clone(self).set_params(**changes)._plan(data) if changes else self._plan(data)
+            estimator = clone(self).set_params(**changes) if changes else self
+            return estimator._plan(data, tests_evidence=checkpoint.began_in > 2)
 
         run, choices = plan(**released_parameters(checkpoint, self, lambda **changes: plan(**changes)[0]))
         upgrade_checkpoint(checkpoint, run)
@@ -170,9 +207,14 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         for name, dataset in groups.items():
             idata[name] = dataset
         scaling = choices.family.scaling(data.observed.y, data.observed.row_weights)
+        assumed = data.assumptions.counting_less(
+            min(choices.factor, MOST_FACTOR), "controls got in too easily"
+        )
+        if choices.factor > MOST_FACTOR:
+            assumed = assumed._replace(doubts=[*assumed.doubts, UNCURED])
         self._stamp(
             idata,
-            replace(data, seed=run.chains.seed),
+            replace(data, seed=run.chains.seed, assumptions=assumed),
             target_mean=scaling[0],
             target_scale=scaling[1],
             tau=choices.given.get("tau"),
@@ -207,9 +249,18 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
             )
             check_same_units(column, "exposure", self._record.has_durations)
             exposure = checked_exposure(column)
-        if clusters is not None:
-            if seen.clusters is None:
-                raise ValueError("This fit has no clusters. Leave them out here, or pass them to fit too.")
+        if clusters is not None and self.clusters_ is None:
+            raise ValueError("This fit has no clusters. Leave them out here, or pass them to fit too.")
+        column = self._record.lookup_column
+        values = (
+            None if column is None else named_frame(as_table(X)).iloc[:, self.encoder_.inputs.index(column)]
+        )
+        if self.time_ is not None:
+            times = index_times(X) if self.time_ == INDEX else None
+            if column in self.encoder_.codings:
+                times = self.encoder_.codings[column].numbers(values)
+            return NewRows(encoded, exposure, times=times)
+        if (clusters := values if clusters is None else clusters) is not None:
             clusters = cluster_codes(column_of(clusters, "clusters", len(encoded)), seen.cluster_labels)
         return NewRows(encoded, exposure, clusters)
 

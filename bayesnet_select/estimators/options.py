@@ -54,5 +54,5 @@ class RunOptions:
     checkpoint: str | os.PathLike[str] | None = None
     _: KW_ONLY
     fdr: float | None = None
-    weight_kind: str = "counts"
+    weight_kind: str = "auto"
     cluster_slopes: str | Sequence[str] = "auto"

@@ -31,6 +31,11 @@ class Fit:
     def record(self) -> FitRecord | None:
         return FitRecord.of(self.idata)
 
+    @property
+    def doubts(self) -> list[str]:
+        """The faults that an estimator found when it tested its own evidence."""
+        return self.record.doubts if self.record else []
+
     @cached_property
     def table(self) -> pd.DataFrame:
         """The relevance table. An input that was left out has a Bayes factor of 1, and otherwise zeros."""

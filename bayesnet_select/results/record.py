@@ -42,6 +42,13 @@ class FitRecord:
     reasons: dict[str, str] = field(default_factory=dict)  # By setting, these say why "auto" chose as it did.
     exposure_name: str | None = None  # This is the name of the column, if it had one.
     clusters_name: str | None = None
+    time_name: str | None = None
+    clusters_source: str | None = None  # These two are what ``clusters_`` and ``time_`` say.
+    time_source: str | None = None
+    lookup_column: str | None = None  # A new row has its cluster or its time in this column of X.
+    weight_kind: str | None = None
+    tempering: float = 1.0  # Every row's weight was divided by this.
+    doubts: list[str] = field(default_factory=list)  # These are faults in the evidence, for the verdict.
     has_durations: bool = False  # True if times or exposures were durations, which count as days.
     from_file: bool = False  # True if rows go by their number in a file, and not by their position from 0.
     outlying_rows: list[list[Any]] = field(default_factory=list)  # Each is a number, a target and its mean.

@@ -53,6 +53,8 @@ def _from_2(idata: Trace, record: FitRecord) -> tuple[Trace, FitRecord]:
     reason = json.loads(idata.attrs[ATTRIBUTE]).get("likelihood_reason")
     notes = [_ROW_LABEL.sub("", note) for note in record.notes]
     record = replace(record, reasons={"likelihood": reason} if reason else {}, notes=notes)
+    if "fit_clusters" in group(idata, "constant_data"):
+        record = replace(record, clusters_source=record.clusters_name or "given")
     if record.outlying_rows:
         numbered = outlying_rows(NetworkDraws.from_trace(idata), record.scaling, range(record.rows))
         record = replace(record, outlying_rows=numbered)

@@ -1,6 +1,5 @@
 """Do findings and intervals hold on skewed, bounded, weighted, clustered and serial tables, by default?"""
 
-import inspect
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import root_mean_squared_error
 
-import bayesnet_select as bns
 from benchmarks.real import Options
 from benchmarks.real.awkward_cases import Case, with_controls, with_planted
 from benchmarks.real.awkward_tables import DEVELOPMENT, HELD_OUT
@@ -66,12 +64,8 @@ def _chosen(options: Options) -> list[str]:
 def _findings(case: Case, fit: Any) -> Row:
     findings = list(fit.findings()["inputs"])
     selected = {*fit.select(), *(name for inputs in findings for name in inputs)}
-    used = {name: getattr(fit, f"{name}_", None) for name in ("clusters", "time")}
-    assumed = [
-        f"{name}: {value}" if isinstance(value, str) else name
-        for name, value in used.items()
-        if value is not None and value is not False
-    ]
+    used = {"clusters": fit.clusters_, "time": fit.time_, "weights": fit.weight_kind_}
+    assumed = [f"{name}: {value}" for name, value in used.items() if value]
     return {
         "rows": len(case.X),
         "likelihood": fit.likelihood_,
@@ -134,10 +128,8 @@ def _planted(case: Case, short: Row) -> Row:
         "judged findings": len(judged),
         "false": sum(map(case.planted.isdisjoint, judged)),
     }
-    if case.source.id or "time" in inspect.signature(bns.BNNRegressor.fit).parameters:
-        told = case.fit(told=True, **short).findings()["inputs"]
-        row["found when told"] = len(case.planted & set().union(*told))
-    return row
+    told = case.fit(told=True, **short).findings()["inputs"]
+    return row | {"found when told": len(case.planted & set().union(*told))}
 
 
 def _measure(name: str, value: Any, met: bool, wording: str) -> Row:
@@ -177,13 +169,10 @@ def _prediction_targets(runs: pd.DataFrame) -> list[Row]:
 
 def _planted_targets(runs: pd.DataFrame) -> list[Row]:
     total = runs.sum(numeric_only=True)
-    rows = [
+    default, told = total[["found", "found when told"]] / total["planted"]
+    is_close = told - default <= 0.05
+    return [
         _share("findings that are false", total["false"], total["judged findings"], most=0.05),
         _share("planted inputs found", total["found"], total["planted"], least=0.85),
+        _measure("found by default; when told", f"{default:.0%}; {told:.0%}", is_close, "within 5 points"),
     ]
-    if "found when told" in runs:
-        both = runs.dropna(subset="found when told").sum(numeric_only=True)
-        default, told = both[["found", "found when told"]] / both["planted"]
-        value = f"{default:.0%}; {told:.0%}"
-        rows.append(_measure("found by default; when told", value, told - default <= 0.05, "within 5 points"))
-    return rows

@@ -140,3 +140,16 @@ def test_counts_are_never_scored_without_their_exposure(fits):
     with sklearn.config_context(enable_metadata_routing=True):
         estimator = bns.BNNRegressor(likelihood="poisson", **SHORT)
         assert cross_val_score(estimator, X, COUNTS, params={"exposure": YEARS}, cv=2).min() > 0.8
+
+
+def test_real_far_values_are_fitted_and_intervals_widen_beyond_the_data():
+    rng = np.random.default_rng(1)
+    table = X.assign(a=np.r_[rng.uniform(10, 40, 6), rng.random(194)], b=rng.uniform(0, 10, 200))
+    y = 2 * table["a"] + 3 * table["b"] + 0.3 * rng.standard_normal(200)
+    new = pd.DataFrame({"a": [0.5, 12, 38, 0, 0, 0], "b": [0, 0, 0, 19.5, 20.5, 100], "c": 0.0})
+    with pytest.warns(bns.DataWarning):
+        fit = bns.BNNRegressor(**SHORT | {"draws": 200, "tune": 200}).fit(table, y)
+        predicted, (lower, upper) = fit.predict(new), fit.predict_interval(new)
+    np.testing.assert_allclose(predicted[:3], [1, 24, 76], atol=2)
+    assert abs(predicted[4] - predicted[3]) < 4
+    assert (lower[3:] < 31).all() and (upper[3:] > [58.5, 61.5, 300]).all()

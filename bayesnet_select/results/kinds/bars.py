@@ -58,7 +58,7 @@ class SearchFit(SelectingFit):
 
     def verdict(self) -> Verdict:
         verdict = search_verdict(self.search, self.structures.units_posterior)
-        return verdict.with_faults(baseline_faults(self, _IF_FLAT))
+        return verdict.with_faults(self.doubts + baseline_faults(self, _IF_FLAT))
 
     @property
     def interruption(self) -> str | None:

@@ -75,7 +75,7 @@ class NetworkFit(SelectingFit):
         verdict = network_verdict(self.idata, [fit.draws for fit in fits])
         judged = [fit for fit in fits if fit.has_rows and fit.draws.observed is not None]
         return verdict.with_faults(
-            [one for f in judged for one in baseline_faults(f, f.draws.family.advice_if_flat)]
+            self.doubts + [one for f in judged for one in baseline_faults(f, f.draws.family.advice_if_flat)]
         )
 
     @cached_property
