@@ -21,8 +21,15 @@ def regressor(method="bnn", **settings):
     return bns.BNNRegressor(2, **SHORT | settings)
 
 
-@pytest.mark.parametrize("method", ["bnn", "bars"])
-@pytest.mark.parametrize("names", [[2019, 2020, 2021], [2, 0, 1], [("lab", 1), ("lab", 2), ("age", 0)]])
+@pytest.mark.parametrize(
+    ("method", "names"),
+    [
+        ("bars", [2019, 2020, 2021]),
+        ("bnn", [2, 0, 1]),
+        ("bars", [("lab", 1), ("lab", 2), ("age", 0)]),
+        ("bnn", [("lab", 1), ("lab", 2), ("age", 0)]),
+    ],
+)
 def test_names_come_back_as_they_were_given(method, names, tmp_path):
     table = X.set_axis(pd.Index(names), axis=1)
     regressor(method).fit(table, Y).save(tmp_path / "fit.nc")

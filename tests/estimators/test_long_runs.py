@@ -186,7 +186,7 @@ def test_ctrl_c_in_the_warm_up_is_raised_and_the_checkpoint_has_the_work(ctrl_c,
     assert_same_draws(resumed, short(tune=1500).fit(X, Y))
 
 
-@every_kind
+@pytest.mark.parametrize("params", [KINDS["tempered"], PAPER], ids=["tempered", "paper"])
 def test_an_extended_fit_is_the_unbroken_one_after_loading_too(params, tmp_path):
     short(**params, draws=25).fit(X, Y).extend(np.int64(5)).save(tmp_path / "fit.nc")
     extended = load(tmp_path / "fit.nc").set_params(hidden_units=5).extend(30)

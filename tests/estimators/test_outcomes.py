@@ -131,9 +131,9 @@ def spoilt(values, value):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("poisson", lambda y, more: (spoilt(y, -1), more), "'outcome' holds -1 in row 7, but counts"),
+        ("poisson", lambda y, more: (spoilt(y, -1), more), r"'outcome' holds -1 in row 7 .*but counts"),
         ("negative_binomial", lambda y, more: (spoilt(y, 2.5), more), "holds 2.5 in row 7"),
-        ("gamma", lambda y, more: (spoilt(y, 0), more), "holds 0 in row 7, but the gamma"),
+        ("gamma", lambda y, more: (spoilt(y, 0), more), r"holds 0 in row 7 .*but the gamma"),
         ("gamma", lambda y, more: (y, {"exposure": y}), "exposure is for counts"),
         (
             "poisson",

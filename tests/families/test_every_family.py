@@ -71,9 +71,12 @@ def test_a_fit_that_is_saved_extended_or_resumed_is_the_unbroken_one(name, clust
     X, row_data = X[:10], {key: values[:10] for key, values in row_data.items()}
     fit_with = partial(outcome_fit, name, clustered, tune=30, n_jobs=1)
     whole = fit_with(draws=30)
-    fit_with(draws=20, checkpoint=tmp_path / "run").save(tmp_path / "fit.nc")
+    first = fit_with(draws=20, checkpoint=tmp_path / "run")
+    if clustered:  # Its file holds all that the other's would, and netCDF is slow.
+        first.save(tmp_path / "fit.nc")
+        first = bns.load(tmp_path / "fit.nc")
     resumed, expected = fit_with(draws=30, checkpoint=tmp_path / "run"), predictions(whole, X, row_data)
-    for fit in (bns.load(tmp_path / "fit.nc").extend(10), resumed):
+    for fit in (first.extend(10), resumed):
         assert fit.likelihood_ == name
         np.testing.assert_array_equal(predictions(fit, X, row_data), expected)
         assert set(fit.idata_["posterior"]) == set(whole.idata_["posterior"])

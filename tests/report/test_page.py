@@ -15,6 +15,7 @@ from bayesnet_select.report.summary import details, sentences
 from bayesnet_select.results.kinds import as_fit
 from tests.fixtures.small import SETTINGS, awkward_table, fit_quickly
 from tests.fixtures.traces import (
+    awkward_file,
     awkward_fit,
     awkward_report,
     coin,
@@ -69,8 +70,7 @@ def test_every_estimator_has_a_whole_report(name):
 
 
 def test_a_loaded_fit_gives_the_same_bytes_whatever_the_style(page, tmp_path):
-    fit = awkward_fit("BNNRegressor")
-    fit.save(tmp_path / "fit.nc")
+    (tmp_path / "fit.nc").write_bytes(awkward_file("BNNRegressor"))
     figures = plt.get_fignums()
     with plt.style.context(["dark_background", {"font.size": 30}]):
         again = page(bns.load(tmp_path / "fit.nc"))
