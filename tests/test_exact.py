@@ -1,9 +1,10 @@
-"""The enumerator against values that were found independently of it."""
+"""The enumerator against values that were found independently of it, and the tolerance on sticky chains."""
 
 import numpy as np
 import pytest
 
 from tests import exact
+from tests.monte_carlo import LIMIT, standard_error, z_scores
 
 
 @pytest.mark.parametrize(
@@ -42,3 +43,17 @@ def test_forced_inputs_leave_the_count():
     structures, mass = exact.sparsity_prior(space)
     pair = (space.links(structures)[:, 2:] > 0) @ [1, 2]
     assert np.bincount(pair, mass) == pytest.approx([1 / 3, 1 / 6, 1 / 6, 1 / 3])
+
+
+def test_a_chain_with_a_few_long_spells_raises_no_false_alarm():
+    """Of 2,000 right chains, each is in a rare state for about ten spells of 15 draws."""
+    rng, leaves, enters = np.random.default_rng(0), 1 / 15, 1 / 165
+    chance, draws = enters / (enters + leaves), np.empty((1, 1800, 2000), bool)
+    state = rng.random(2000) < chance
+    for at in range(1800):
+        draws[0, at] = state = rng.random(2000) < np.where(state, 1 - leaves, enters)
+    draws = draws[..., draws.any(axis=(0, 1))]
+    plain = (draws.mean(axis=(0, 1)) - chance) / standard_error(draws)
+    assert (np.abs(plain) > LIMIT).mean() > 0.01
+    assert (np.abs(z_scores(draws, chance)) > LIMIT).mean() < 0.005
+    assert (np.abs(z_scores(draws, 0.5)) > LIMIT).mean() > 0.9

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.kernel.state import EFFECTS, Clusters
 from bayesnet_select.network.clusters import SCALE_PRIOR, design_of
-from bayesnet_select.network.observed import Observed
 
 
 class Clustering(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import Family
 from bayesnet_select.kernel import state
 from bayesnet_select.kernel.linking import with_hooks
 from bayesnet_select.network.connections import LAYERS, Layout
-from bayesnet_select.network.observed import Observed
 from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE, PriorTables
 from bayesnet_select.sampler import screening
 from bayesnet_select.sampler.clustering import Clustering

@@ -12,11 +12,11 @@ import numpy as np
 from pymc.exceptions import SamplingError
 from pytensor.graph.basic import Variable
 
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import Family, family_named
 from bayesnet_select.kernel.state import Workspace
 from bayesnet_select.network.inputs import check_values, current_value
 from bayesnet_select.network.model import SparseNetwork
-from bayesnet_select.network.observed import Observed
 from bayesnet_select.sampler.chain import ChainState, Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import TUNING_INTERVAL, MovePlan

@@ -21,12 +21,12 @@ from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.shape import SpecifyShape
 from pytensor.tensor.special import Softmax
 
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import Family, family_named
 from bayesnet_select.network.graphs import substituted
 from bayesnet_select.network.inputs import current_value
 from bayesnet_select.network.likelihoods import checked_targets
 from bayesnet_select.network.model import SparseNetwork
-from bayesnet_select.network.observed import Observed
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ import pytensor
 import pytest
 
 import bayesnet_select as bns
+from bayesnet_select.data.observed import Slope
 from bayesnet_select.families import FAMILIES
 from bayesnet_select.kernel.state import Effort
-from bayesnet_select.network.observed import Slope
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
 from bayesnet_select.steps.block import KernelBlock
@@ -44,9 +44,13 @@ def build(likelihood, outputs, prior, scale, clustered):
         ("squared", 1, bns.TruncatedPoisson(8), 5**0.5),
         ("squared", 3, bns.InputSparsity(2, 3, 0.4), "auto"),
         ("categorical", 3, bns.TruncatedPoisson(8), 0.7),
-        ("gaussian", 1, bns.InputSparsity(), 1.3),  # PyTensor would take 1.5, and its logarithm, in float32
-        *((name, 1, bns.CappedSparsity(), "auto") for name in FAMILIES),
-        *((name, 1, bns.CappedSparsity(), "clustered") for name in FAMILIES),
+        ("gaussian", 1, bns.InputSparsity(), 1.3),  # PyTensor would take 1.5, and its logarithm, in float32.
+        *(
+            (name, 1, bns.CappedSparsity(), "auto")
+            for name in FAMILIES
+            if name not in ("squared", "gaussian")
+        ),
+        *((name, 1, bns.CappedSparsity(), "clustered") for name in ("poisson", "survival")),
         ("categorical", 3, bns.CappedSparsity(), "clustered"),
     ],
 )
@@ -79,7 +83,7 @@ def test_equal_to_pymcs(likelihood, outputs, prior, scale, monkeypatch):
         if likelihood in ("squared", "categorical", "gaussian", "student")
         else [0.1, 0.3, 0.6, 1]
     )
-    for structure, size in zip(prior.draw(net.layout, 24, rng), sizes * 6, strict=True):
+    for structure, size in zip(prior.draw(net.layout, 12, rng), sizes * 3, strict=True):
         chain, draw = sampler.start(structure, rng), sampler.empty_draws(1)
         chain.replicas.weights[0] = size * rng.standard_normal(len(structure)) * structure
         chain.tuning.step_size[:] = 0

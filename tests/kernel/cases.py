@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from bayesnet_select import InputSparsity, TruncatedPoisson
-from bayesnet_select.families import family_named
+from bayesnet_select.data.observed import Observed, Slope
+from bayesnet_select.families import Family, family_named
 from bayesnet_select.network.connections import Layout
-from bayesnet_select.network.observed import Observed, Slope
 from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE
 from bayesnet_select.sampler.problem import Problem
 from tests import exact
@@ -20,7 +20,13 @@ WEIGHTS = np.array([0.5, 0.2, 0.6, 0.4, 0.3, 0.5, 0.4, 0.3])
 SLOPES = (Slope(0, high=0.3), Slope(1))
 
 
-@dataclass(frozen=True)
+class LocationScale(Family):
+    """A family with two outputs, whose row function is outside the package."""
+
+    name, kernel, sampled = "location_scale", "tests.kernel.location_scale", ("factor",)
+
+
+@dataclass(frozen=True, eq=False)
 class Case:
     space: exact.Space
     prior: object
@@ -44,11 +50,13 @@ class Case:
 
     @property
     def family(self):
+        if self.likelihood == LocationScale.name:
+            return LocationScale()
         return family_named(self.likelihood, **self.outcome.fields or {})
 
     @property
     def y(self):
-        return self.outcome.y if self.space.outputs == 1 else exact.THREE_CLASSES
+        return exact.THREE_CLASSES if self.space.outputs == 3 else self.outcome.y
 
     @cached_property
     def problem(self):
@@ -59,7 +67,7 @@ class Case:
         observed = Observed(self.y, WEIGHTS if self.weighted else None, self.outcome.exposure)
         if self.effects:
             observed = observed._replace(
-                clusters=CLUSTERS, cluster_count=3, slopes=SLOPES[: self.effects - 1]
+                clusters=CLUSTERS, cluster_labels=tuple("abc"), slopes=SLOPES[: self.effects - 1]
             )
         data = self.X[:rows], observed.take(np.arange(rows))
         variance = None if self.learned else exact.PAPER_SCALE**2

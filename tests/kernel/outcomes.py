@@ -60,6 +60,12 @@ OUTCOMES = {
         lambda rng, count: np.column_stack([4 / rng.gamma(4, size=count), rng.gamma(2, 2, count)]),
         (4.0, 4.0, 2.0, 0.5),
     ),
+    "location_scale": Outcome(
+        np.log(AMOUNTS) * 2,
+        lambda z, y, factor: stats.norm.logpdf(y, z[..., 0], np.exp(z[..., 1]) * np.sqrt(factor)),
+        lambda rng, count: rng.gamma(4, 0.25, (count, 1)),
+        (4.0, 4.0),
+    ),
     "gamma": Outcome(
         AMOUNTS,
         lambda z, y, shape: stats.gamma.logpdf(y, shape, scale=np.exp(z[..., 0]) / shape),

@@ -7,11 +7,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bayesnet_select.families import FAMILIES
 from bayesnet_select.kernel import maths, random, vectors
 from bayesnet_select.kernel.likelihoods import categorical, squared
 from bayesnet_select.kernel.moves import flip as move_flip
 from bayesnet_select.kernel.state import Effort
-from tests.kernel.cases import SPARSITY, THREE, Case
+from bayesnet_select.sampler.chain import Sampler
+from bayesnet_select.sampler.ladder import LadderPlan
+from bayesnet_select.sampler.moves import MovePlan
+from tests.kernel.cases import SPARSITY, THREE, TWO, Case
 
 
 @numba.njit
@@ -50,6 +54,20 @@ def test_random_numbers_have_their_distributions():
     draw(random.new_streams(np.random.default_rng(0), 1)[0], found)
     for values, law in zip(found.T, [stats.uniform(), stats.norm(), stats.gamma(1.5)], strict=True):
         assert stats.kstest(values, law.cdf).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_rows_terms_change_as_the_log_likelihood_does(name):
+    """The clusters' moves read each row's term, and all other moves read the total."""
+    problem, gaps, totals = Case(TWO, SPARSITY, name, weighted=True, effects=1).problem, [], []
+    sampler, workspace = Sampler(problem, MovePlan(), LadderPlan()), problem.workspace(Effort())
+    workspace = workspace._replace(hooks=workspace.hooks._replace(draw_parameters=0))
+    for rng in np.random.default_rng(0).spawn(3):
+        chain = sampler.start(np.ones_like(workspace.on), rng)
+        sampler.advance(workspace, chain, sampler.empty_draws(1), tuning=False)
+        totals.append(chain.replicas.log_likelihood[0])
+        gaps.append(totals[-1] - workspace.now.term @ problem.exact.weight)
+    assert np.ptp(gaps) < 1e-10 < np.ptp(totals)
 
 
 def loops():

@@ -1,6 +1,8 @@
 """Whole runs, from the usual start and through the warm-up, against a listing of every structure."""
 
 from dataclasses import replace
+from functools import cache
+from itertools import cycle, product
 
 import numpy as np
 import pytest
@@ -49,22 +51,25 @@ def sampled(case, moves, ladder, draws=6000, spoil=lambda chain: None):
     return np.array(chains)
 
 
+@cache
 def expected(case):
+    case = replace(case)  # The copy's many prior draws are not kept.
     sample = case.posterior.sample
     return case.posterior.mean(case.summary(sample.structure, sample.weights, *case.scales))
 
 
-@pytest.mark.parametrize("ladder", LADDERS)
-@pytest.mark.parametrize("moves", ["paper", "tuned"])
-@pytest.mark.parametrize("name", PAPERS)
+# The ladders take turns, so that each meets both kinds of moves, and each case meets two ladders.
+@pytest.mark.parametrize(
+    ("name", "moves", "ladder"),
+    [(*pair, ladder) for pair, ladder in zip(product(PAPERS, ["paper", "tuned"]), cycle(LADDERS))],
+)
 def test_under_the_papers_prior(name, moves, ladder):
     case = PAPERS[name]
     draws = 2000 if moves == "paper" else 6000
     assert_mean(sampled(case, moves, LADDERS[ladder], draws), *expected(case), largest_error=0.05)
 
 
-@pytest.mark.parametrize("ladder", ["alone", "tuned"])
-@pytest.mark.parametrize("name", DEFAULTS)
+@pytest.mark.parametrize(("name", "ladder"), list(zip(DEFAULTS, cycle(["tuned", "alone", "alone"]))))
 def test_under_the_priors_on_inputs(name, ladder):
     case = DEFAULTS[name]
     assert_mean(sampled(case, "tuned", LADDERS[ladder]), *expected(case), largest_error=0.08)

@@ -12,10 +12,10 @@ from pymc.pytensorf import rewrite_pregrad
 from scipy import special
 
 from bayesnet_select import CappedSparsity
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import family_named
 from bayesnet_select.kernel.state import Effort
 from bayesnet_select.network.connections import Layout
-from bayesnet_select.network.observed import Observed
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan

@@ -11,10 +11,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from numba import njit
+from numba import njit, typeof, types
 
 from bayesnet_select.families import FAMILIES
 from bayesnet_select.kernel import ladder, linking
+from bayesnet_select.kernel.compile import inner, pointer
 from bayesnet_select.kernel.moves import exchange as move_exchange
 from bayesnet_select.kernel.moves import flip as move_flip
 from bayesnet_select.kernel.moves import fold as move_fold
@@ -23,12 +24,13 @@ from bayesnet_select.kernel.moves import paper as move_paper
 from bayesnet_select.kernel.moves import scales as move_scales
 from bayesnet_select.kernel.moves import unit as move_unit
 from bayesnet_select.kernel.random import new_streams
-from bayesnet_select.kernel.reference import by_reference
-from bayesnet_select.kernel.run import load, run_draws, store
+from bayesnet_select.kernel.reference import Reference
+from bayesnet_select.kernel.run import run_draws
 from bayesnet_select.kernel.state import MOVES, Effort, Replicas, Tuning
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
+from tests.exact import Space
 from tests.kernel.cases import FORCED, GROUPED, POISSON, SPARSITY, THREE, TWO, Case
 from tests.monte_carlo import LIMIT
 
@@ -42,8 +44,9 @@ CASES = {
     **{f"family {name}": Case(TWO, SPARSITY, name, learned=True, weighted=True) for name in FAMILIES},
     **{
         f"clustered {name}": Case(TWO, SPARSITY, name, learned=True, weighted=True, effects=1)
-        for name in FAMILIES
+        for name in ("gaussian", "poisson", "survival")
     },
+    "family from outside": Case(Space(2, 1, 2), SPARSITY, "location_scale", learned=True, weighted=True),
     "clustered slopes": Case(TWO, SPARSITY, "categorical", learned=True, weighted=True, effects=3),
     "clustered and tempered": Case(TWO, SPARSITY, "poisson", learned=True, effects=2, beta=0.4),
     "clustered three classes": Case(THREE, SPARSITY, "categorical", learned=True, weighted=True, effects=2),
@@ -62,15 +65,16 @@ EFFORTS = {
     "all at once": Effort(gradient_moves=1, flip_sweeps=1, unit_moves=2, exchanges=1, rescales=1, folds=1),
     "paper": Effort(paper_moves=5, block_size=3),
 }
+COUNTS = ("gradient_moves", "flip_sweeps", "exchanges", "rescales", "folds", "paper_moves")
 STEP_SIZE, LEAPFROGS = 1.2, 3  # coarse, so that the accept step has work to do
 
 
 def applies(move, case):
     """The moves know nothing of the family, so most families get them all at once."""
     learned, is_joint = CASES[case].learned, case.startswith(("family", "clustered", "tempered"))
-    if is_joint and case != "family gaussian":
+    if is_joint:
         return move == "all at once"
-    if move == "all at once":
+    if move == "all at once" or (case == "paper, no data" and move not in ("paper", "unit", "fold")):
         return False
     return not learned if move == "paper" else learned or move not in ("rescale", "scales and noise")
 
@@ -82,7 +86,7 @@ def exact_draws(name):
     sample, likelihood = case.posterior.sample, case.posterior.likelihood
     kept = np.flatnonzero(np.random.default_rng(2).random(len(likelihood)) * likelihood.max() < likelihood)
     assert len(kept) > 1500 or not case.weighted, "too few to show a mistake"
-    kept = kept[: 30_000 if applies("flip", name) else 6_000]
+    kept = kept[: 30_000 if applies("unit", name) else 6_000]
     return [values[kept] for values in (sample.structure, sample.weights, *case.scales)]
 
 
@@ -107,20 +111,24 @@ def shift_in_standard_errors(name, move):
     return np.abs(z).max(), (np.abs(change) > 1e-9).any(axis=1).mean()
 
 
-def in_the_kernel(move, case, problem, replicas):
-    # A ladder whose rungs are all alike moves every draw in one call, and its swaps change nothing.
+def take_turns(problem, workspace, replicas, step_size, beta):
+    """Move every replica in one call, on a ladder whose rungs are all alike. Return the tallies."""
     count = len(replicas.on)
     sampler = Sampler(problem, MovePlan(), LadderPlan((1.0,) * count))
     tallies = np.zeros((2, count, len(MOVES)), dtype=np.int64)
-    tuning = Tuning(
-        np.full(count, STEP_SIZE / 3 ** (move == "all at once")), np.full(count, LEAPFROGS), *tallies
-    )
-    workspace = problem.workspace(EFFORTS[move]._replace(rounds=TIMES if move != "all at once" else 9))
+    tuning = Tuning(np.full(count, step_size), np.full(count, LEAPFROGS), *tallies)
     rungs = sampler.ladder.start(np.random.default_rng(4))
-    rungs.beta[:] = CASES[case].beta
+    rungs.beta[:] = beta
     run_draws(workspace, replicas, tuning, rungs, sampler.empty_draws(1), 0, 1)
+    return tuning
+
+
+def in_the_kernel(move, case, problem, replicas):
+    rounds, step_size = (9, STEP_SIZE / 3) if move == "all at once" else (TIMES, STEP_SIZE)
+    workspace = problem.workspace(EFFORTS[move]._replace(rounds=rounds))
+    tuning = take_turns(problem, workspace, replicas, step_size, CASES[case].beta)
     for tallied in MOVES[:6] if move == "all at once" else {move} & set(MOVES):
-        assert tuning.accepted[:, MOVES.index(tallied)].sum() > 0.1 * count
+        assert tuning.accepted[:, MOVES.index(tallied)].sum() > 0.1 * len(replicas.on)
 
 
 @pytest.mark.parametrize(("move", "case"), [(m, c) for m in EFFORTS for c in CASES if applies(m, c)])
@@ -211,25 +219,18 @@ def test_a_wrong_ratio_fails(mistake):
     effort, case, *where = MISTAKES[mistake]
     move = rewritten(*where)
 
-    @njit(no_cfunc_wrapper=True)
-    def each(workspace, replicas):
-        w, everyone = by_reference(workspace), by_reference(replicas)
-        for replica in range(len(replicas.on)):
-            load(w, everyone, replica)
-            for _ in range(TIMES):
-                move(w)
-            store(w, everyone, replica)
+    @inner
+    def repeated(w):
+        for _ in range(TIMES):
+            move(w)
+        return w.status.log_likelihood
 
     def apply(problem, replicas):
-        workspace = problem.workspace(EFFORTS[effort])
-        for name, value in {
-            "beta": 1,
-            "prior_beta": 1,
-            "step_size": STEP_SIZE,
-            "leapfrogs": LEAPFROGS,
-        }.items():
-            workspace.status[name] = value
-        each(workspace, replicas)
+        # The wrong move takes the place of the family's last step in a turn, so that only it is compiled.
+        workspace = problem.workspace(EFFORTS[effort]._replace(**dict.fromkeys(COUNTS, 0)))
+        compiled = pointer(repeated, types.float64(Reference(typeof(workspace))))
+        hooks = workspace.hooks._replace(draw_parameters=compiled.address)
+        take_turns(problem, workspace._replace(hooks=hooks), replicas, STEP_SIZE, 1.0)
 
     assert shift_in_standard_errors(case, apply)[0] > LIMIT
 

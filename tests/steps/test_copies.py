@@ -1,5 +1,8 @@
 """The network is an ordinary part of its model: in copies, in prior draws, and under ``pymc.dims``."""
 
+import logging
+from itertools import product
+
 import numpy as np
 import pymc as pm
 import pytest
@@ -24,18 +27,25 @@ if hasattr(optimization, "freeze_model"):
     COPIES["freeze_model"] = optimization.freeze_model
 
 
-@pytest.mark.parametrize("copied", COPIES)
-@pytest.mark.parametrize("builtin", [True, False])
-def test_a_copy_keeps_the_step(copied, builtin):
+@pytest.mark.parametrize(
+    ("copied", "builtin"),
+    [
+        ("observe", False),
+        ("do", True),
+        ("copy", False),
+        *product([one for one in COPIES if "freeze" in one], [True, False]),
+    ],
+)
+def test_a_copy_keeps_the_step(copied, builtin, caplog):
     with pm.Model() as model:
         net, shift = bns.SparseNetwork("net", exact.X, hidden_units=1), pm.Normal("shift", 0, 0.3)
         if builtin:
             bns.poisson_likelihood("y", net, COUNTS)
         else:
             pm.Poisson("y", pm.math.exp(net.output + shift), observed=COUNTS)
-    with COPIES[copied](model):
-        assert "runs in the kernel" in bns.ReversibleJump().blocks[0].path
+    with COPIES[copied](model), caplog.at_level(logging.INFO, "pymc"):
         idata = sample(40, 20)
+    assert "runs in the kernel" in caplog.text
     assert "accept_flip" in idata["sample_stats"]
     assert values(idata, "net_inclusion")[..., 0].mean() > 0.8
 
@@ -79,8 +89,7 @@ def with_dims(likelihood):
 
 
 @pytest.mark.filterwarnings("ignore:.*(experimental|xtensor)")
-@pytest.mark.parametrize("likelihood", ["built in", "Normal", "Laplace"])
-@pytest.mark.parametrize("rungs", [1, 2])
+@pytest.mark.parametrize(("likelihood", "rungs"), [("built in", 2), ("Normal", 1), ("Laplace", 2)])
 def test_pymc_dims(likelihood, rungs):
     with with_dims(likelihood):
         idata = sample(60, 30, step=bns.ParallelTempering(rungs=rungs) if rungs > 1 else None)

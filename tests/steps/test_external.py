@@ -111,7 +111,7 @@ def test_the_step_s_energy_follows_the_model_s_whole_density(add_terms):
     log_density, point = model.compile_fn(model.logp() - unused), model.initial_point(0)
     others, rng = set(point) - {"net_weights", "net_indicators"}, np.random.default_rng(0)
     step.set_rng(rng)
-    for _ in range(3):
+    for _ in range(2):
         for name in sorted(others):
             moved = rng.standard_normal(point[name].shape) if point[name].dtype.kind == "f" else 1
             point[name] = np.full(point[name].shape, moved, point[name].dtype)

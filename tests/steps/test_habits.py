@@ -110,12 +110,16 @@ def test_a_network_in_a_nested_model():
 
 
 @pytest.mark.parametrize(("tempered", "methods"), [(False, {"fork", "spawn"}), (True, {"spawn"})])
-def test_chains_differ_and_are_the_same_in_one_process_and_under_fork_and_spawn(tempered, methods):
+def test_chains_differ_and_are_the_same_in_one_process_and_under_fork_and_spawn(
+    tempered, methods, monkeypatch
+):
+    monkeypatch.setenv("PYTENSOR_FLAGS", "mode=FAST_COMPILE")  # A spawned worker must not compile either.
+
     def run(**settings):
         return group(sample(5, 21, chains=2, step=step, **settings), "posterior")
 
-    with count_model():
-        step = bns.ParallelTempering(rungs=3) if tempered else None
+    with count_model() as model:
+        step = bns.ParallelTempering(rungs=3) if tempered else [pm.NUTS(model["shift"]), bns.ReversibleJump()]
         alone = run()
         for method in methods & set(multiprocessing.get_all_start_methods()):
             assert run(cores=2, mp_ctx=method).equals(alone), method

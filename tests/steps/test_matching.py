@@ -10,7 +10,6 @@ from scipy import stats
 from scipy.special import expit
 
 import bayesnet_select as bns
-from bayesnet_select.sampler.problem import Problem
 from bayesnet_select.steps import matching
 from tests import exact
 from tests.fixtures.pymc_runs import PRIOR_DRAWS, assert_posterior, interpreted, sample  # noqa: F401
@@ -55,9 +54,18 @@ def built(add, outputs=1, **settings):
     return model, net
 
 
+@pytest.mark.parametrize("name", [*NEAR_MISSES, "precision", "invlogit"])
+def test_a_likelihood_is_recognised_by_its_form(name):
+    model, net = built((KNOWN | NEAR_MISSES)[name])
+    assert (matching.match(model, net, [model["y"]]) is not None) == (name in KNOWN)
+
+
 @pytest.mark.parametrize(
     ("name", "output_bias"),
-    [*((name, True) for name in KNOWN | NEAR_MISSES), ("classes", False), ("probit", False)],
+    [
+        *((name, True) for name in ("normal", "student", "logit", "poisson", "overdispersed", "gamma")),
+        *((name, False) for name in ("classes", "probit")),
+    ],
 )
 def test_the_path_is_logged_and_the_energy_follows_pymc_s_density(name, output_bias, caplog):
     model, net = built((KNOWN | NEAR_MISSES)[name], 3 if name == "classes" else 1, output_bias=output_bias)
@@ -85,29 +93,20 @@ def test_a_wrong_match_is_caught_by_the_model_s_own_density(monkeypatch):
     assert "PyMC's own density" in step.blocks[0].path
 
 
-def centred_binomial():
-    with built(KNOWN["binomial"], output_bias=False)[0]:
-        idata = sample(800, step=pm.Slice([pm.modelcontext(None)[name] for name in ("site", "s")]))
+def test_a_centred_output_with_an_offset_has_the_enumerated_posterior():
+    with built(KNOWN["binomial"], output_bias=False)[0] as model:
+        step = bns.ReversibleJump()
+        idata = sample(800, step=[step, pm.Slice([model["site"], model["s"]])])
+    assert "runs in the kernel" in step.blocks[0].path
     site, space = stats.norm(0, 0.7).rvs((PRIOR_DRAWS, 2), random_state=1), exact.Space(2, 1)
 
-    def log_likelihood(s):
-        f = s.output[..., 0] - s.output[..., 0].mean(axis=1, keepdims=True)
-        return stats.binom.logpmf(COUNTS, TRIALS, expit(f + site[:, SITE])).sum(axis=1)
+    def posterior(wrong_offset):
+        def log_likelihood(s):
+            f = s.output[..., 0] - s.output[..., 0].mean(axis=1, keepdims=True)
+            return stats.binom.logpmf(COUNTS, TRIALS, expit(f + site[:, SITE] + wrong_offset)).sum(axis=1)
 
-    found = exact.posterior(space, exact.default_prior(space), log_likelihood, 1, draws=PRIOR_DRAWS)
-    assert_posterior(idata, found, site=site)
+        return exact.posterior(space, exact.default_prior(space), log_likelihood, 1, draws=PRIOR_DRAWS)
 
-
-def test_a_centred_output_with_an_offset_has_the_enumerated_posterior():
-    centred_binomial()
-
-
-def test_that_test_fails_if_the_offset_is_dropped(monkeypatch):
-    def without(self, workspace, offset):
-        set_offset(self, workspace, 0 * offset + 2 * SITE)
-
-    set_offset = Problem.set_offset
-    monkeypatch.setattr(Problem, "set_offset", without)
-    monkeypatch.setattr("bayesnet_select.steps.matched.MatchedLikelihood.agrees", lambda *_: True)
+    assert_posterior(idata, posterior(0), site=site)
     with pytest.raises(AssertionError, match="expected"):
-        centred_binomial()
+        assert_posterior(idata, posterior(2 * SITE), site=site)

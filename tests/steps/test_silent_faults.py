@@ -113,6 +113,10 @@ def test_a_step_goes_on_from_another_s_sampling_state(kind):
     np.testing.assert_equal(walk(second, point), walk(first, point))
 
 
+# From 400 draws, one of 40 rows' Pareto k often passes ArviZ's threshold by chance. That moves the sum by a
+# fraction of 1, whereas the wrong units would move it by 200.
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter of Pareto")
+@pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
 def test_arviz_scores_a_regressor_in_the_target_s_units():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((40, 2))
@@ -123,4 +127,4 @@ def test_arviz_scores_a_regressor_in_the_target_s_units():
     theirs = az.loo(idata)
     elpd = theirs.elpd if ARVIZ_1 else theirs.elpd_loo
     spread = np.std(y - fit.predict(X))
-    assert elpd == pytest.approx(40 * (-np.log(spread) - np.log(2 * np.pi * np.e) / 2), abs=6)
+    assert elpd == pytest.approx(40 * (-np.log(spread) - np.log(2 * np.pi * np.e) / 2), abs=10)

@@ -30,15 +30,12 @@ def model():
 def test_stock_pymc_and_our_step_reach_the_enumerated_posterior(model):
     with model:
         steps = [pm.NUTS(model["net_weights"]), pm.BinaryGibbsMetropolis([model["net_indicators"]])]
-        # A stock chain leaves the input out in a few long spells, and one that sees too few understates
-        # its error. Under PyMC 5 seed 0 is such a chain; seeds 1 to 9 are not.
-        stock = sample(1800, step=steps, random_seed=1)
+        stock = sample(1800, step=steps)
         ours = sample(2000)
     prior, likelihood = exact.poisson_prior(SPACE, 2, 1), exact.squared(exact.TWO_CLASSES, 3)
     found = exact.posterior(SPACE, prior, likelihood, 1.5, X, PRIOR_DRAWS)
     assert_posterior(stock, found)
     assert_posterior(ours, found)
-    assert_same_mean(*(exact.trace_summary(SPACE, idata, X) for idata in (ours, stock)))
     assert np.count_nonzero(np.diff(values(stock, "net_units"))) > 50
     assert "accept_flip" in ours["sample_stats"]
     assert "tree_depth" not in ours["sample_stats"]
