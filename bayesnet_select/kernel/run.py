@@ -104,7 +104,8 @@ def load(w: Workspace, replicas: Replicas, replica: int) -> None:
     copy(w.weights, replicas.weights[replica])
     copy(w.variance, replicas.variance[replica])
     copy(w.stream, replicas.stream[replica])
-    parameters, count = replicas.own[replica], replicas.own.shape[1] - len(w.clusters.parameters)
+    parameters = replicas.parameters[replica]
+    count = len(parameters) - len(w.clusters.parameters)
     copy(w.parameters[:count], parameters)
     copy(w.clusters.parameters, parameters[count:])
     if w.hooks.derive:
@@ -122,7 +123,7 @@ def store(w: Workspace, replicas: Replicas, replica: int) -> None:
     copy(replicas.weights[replica], w.weights)
     copy(replicas.variance[replica], w.variance)
     copy(replicas.stream[replica], w.stream)
-    _store_parameters(w, replicas.own[replica])
+    _store_parameters(w, replicas.parameters[replica])
     replicas.log_likelihood[replica] = w.status.log_likelihood
 
 
@@ -143,7 +144,7 @@ def _write(w: Workspace, draws: Draws, d: int) -> None:
         if not w.on[c]:
             weights[c] = normal(w.stream) * math.sqrt(w.variance[w.graph.layer[c]])
     copy(draws.variance[d], w.variance)
-    _store_parameters(w, draws.own[d])
+    _store_parameters(w, draws.parameters[d])
     draws.energy[d] = -(w.status.log_likelihood + log_prior(w))
     for move in range(len(w.tried)):
         draws.acceptance[d, move] = w.accepted[move] / w.tried[move]  # It is NaN if the move was not tried.

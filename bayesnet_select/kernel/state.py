@@ -208,7 +208,7 @@ class Replicas(NamedTuple):
     weights: np.ndarray
     on: np.ndarray
     variance: np.ndarray
-    own: np.ndarray  # the family's sampled parameters, and then the clusters'
+    parameters: np.ndarray  # the family's sampled parameters, and then the clusters'
     stream: np.ndarray
     log_likelihood: np.ndarray
     tempered: np.ndarray  # the part of the log density that beta multiplies
@@ -229,7 +229,7 @@ class Draws(NamedTuple):
     weights: np.ndarray
     on: np.ndarray
     variance: np.ndarray
-    own: np.ndarray
+    parameters: np.ndarray
     energy: np.ndarray  # minus the log density of the data, the structure and the live weights
     acceptance: np.ndarray  # (draw, move)
     ladder: np.ndarray  # the numbers that ``ladder.describe`` writes

@@ -117,7 +117,7 @@ def _given(name: str, value: Any, least: int, automatic: int) -> int:
 
 def _cells(sampler: Sampler) -> int:
     problem = sampler.problem
-    return problem.layout.n_connections + len(problem.own_start) - problem.family_size
+    return problem.layout.n_connections + len(problem.start_vector) - problem.family_size
 
 
 def _work(sampler: Sampler, chains: Chains, size: Size) -> float:

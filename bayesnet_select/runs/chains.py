@@ -30,7 +30,7 @@ class Kept(NamedTuple):
     connections: np.ndarray
     weights: np.ndarray
     variance: np.ndarray
-    own: np.ndarray
+    parameters: np.ndarray
     energy: np.ndarray
     acceptance: np.ndarray
     ladder: np.ndarray
@@ -91,7 +91,7 @@ class Chains:
 def check_trace_fits(problem: Problem, chains: int, draws: int) -> None:
     layout = problem.layout
     slots = min(layout.n_connections, 200)  # This is a generous guess at a network's size.
-    each = 24 * (slots + len(problem.own_start)) + 4 * len(layout.inputs) + 200
+    each = 24 * (slots + len(problem.start_vector)) + 4 * len(layout.inputs) + 200
     needed, free = each * int(chains) * int(draws), available_bytes()
     if needed > free:
         raise MemoryError(

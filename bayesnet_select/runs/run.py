@@ -107,7 +107,7 @@ class Run:
         spec = self.specification
         live = self.chains.live(spec.layout, self.length)
         parameters = {name: np.full(live.shape, value) for name, value in spec.given.items()}
-        parameters |= self.sampler.problem.own_parts(self.chains.draws.own[:, : self.length])
+        parameters |= self.sampler.problem.split_parameters(self.chains.draws.parameters[:, : self.length])
         network = NETWORK, spec.layout, spec.prior, spec.weight_scale
         return NetworkDraws(*network, live, spec.X, spec.family, spec.observed, parameters)
 

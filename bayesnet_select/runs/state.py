@@ -31,7 +31,10 @@ def saved_states(states: Sequence[ChainState], problem: Problem) -> dict[str, np
         return values.astype(np.int8) if values.dtype == bool else values
 
     found = {f"{p}_{saved}": stacked(p, field) for p in _SAVED for field, saved in _SAVED[p].items()}
-    found |= {f"own_{name}": part for name, part in problem.own_parts(stacked("replicas", "own")).items()}
+    found |= {
+        f"own_{name}": part
+        for name, part in problem.split_parameters(stacked("replicas", "parameters")).items()
+    }
     for tally in ("tried", "accepted"):
         found |= by_move(tally, stacked("tuning", tally), MOVES)
     return found | {"draws_made": np.array([state.draws_made for state in states])}
@@ -43,14 +46,14 @@ def restored_states(saved: Arrays, problem: Problem) -> list[ChainState]:
             p: {field: saved[f"{p}_{name}"][chain] for field, name in _SAVED[p].items()} for p in _SAVED
         }
         rungs = len(parts["rungs"]["beta"])
-        own = np.zeros((rungs, len(problem.own_start)))
-        for name, part in problem.own_parts(own).items():
+        own = np.zeros((rungs, len(problem.start_vector)))
+        for name, part in problem.split_parameters(own).items():
             part[...] = saved[f"own_{name}"][chain]
         tallies = np.zeros((2, rungs, len(MOVES)), dtype=np.int64)  # A move newer than the file has no tally.
         for at, move in enumerate(MOVES):
             if f"tried_{move}" in saved:
                 tallies[..., at] = saved[f"tried_{move}"][chain], saved[f"accepted_{move}"][chain]
-        replicas = Replicas(**parts["replicas"] | {"on": parts["replicas"]["on"] > 0}, own=own)
+        replicas = Replicas(**parts["replicas"] | {"on": parts["replicas"]["on"] > 0}, parameters=own)
         tuning = Tuning(**parts["tuning"], tried=tallies[0], accepted=tallies[1])
         return ChainState(replicas, tuning, Rungs(**parts["rungs"]), int(saved["draws_made"][chain])).copy()
 

@@ -43,7 +43,7 @@ def to_trace(spec: Specification, sampler: Sampler, chains: Chains, count: int) 
     made = {"created_at": datetime.now(UTC).isoformat(), "inference_library": "pymc"}
     for dataset in groups.values():
         dataset.attrs = made | {"inference_library_version": pm.__version__, "tuning_steps": chains.tune}
-    groups |= _data_groups(spec, list(sampler.problem.own_starts))
+    groups |= _data_groups(spec, list(sampler.problem.parameter_starts))
     groups[STATE_GROUP] = state_group(saved_states(chains.states, sampler.problem))
     return with_dense(make_trace(groups | {LIVE_GROUP: live_group(live, chains.seed)}))
 
@@ -51,7 +51,9 @@ def to_trace(spec: Specification, sampler: Sampler, chains: Chains, count: int) 
 def _parameters(spec: Specification, sampler: Sampler, draws: Kept) -> dict[str, np.ndarray]:
     """Return views of the free variables other than the connections, by their names in the trace."""
     found = {f"{NETWORK}_variance": draws.variance} if spec.weight_scale == "auto" else {}
-    return found | {f"{TERM}_{key}": one for key, one in sampler.problem.own_parts(draws.own).items()}
+    return found | {
+        f"{TERM}_{key}": one for key, one in sampler.problem.split_parameters(draws.parameters).items()
+    }
 
 
 def _data_groups(spec: Specification, sampled: list[str]) -> dict[str, xr.Dataset]:

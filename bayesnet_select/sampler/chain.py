@@ -57,7 +57,7 @@ class Sampler:
             weights=0.1 * rng.standard_normal((count, len(structure))) * structure,
             on=np.tile(structure, (count, 1)),
             variance=np.full((count, len(LAYERS)), problem.variance or 1.0),
-            own=np.tile(problem.own_start, (count, 1)),
+            parameters=np.tile(problem.start_vector, (count, 1)),
             stream=new_streams(rng, count),
             log_likelihood=np.zeros(count),
             tempered=np.zeros(count),
@@ -87,7 +87,7 @@ class Sampler:
             weights=np.empty((count, connections)),
             on=np.empty((count, connections), dtype=np.int8),
             variance=np.empty((count, len(LAYERS))),
-            own=np.empty((count, len(self.problem.own_start))),
+            parameters=np.empty((count, len(self.problem.start_vector))),
             energy=np.empty(count),
             acceptance=np.empty((count, len(MOVES))),
             ladder=np.empty((count, len(self.ladder.stat_names))),
@@ -116,7 +116,7 @@ class Sampler:
         if planted is not None:
             replicas = chain.replicas
             held = (replicas.stream == workspace.stream).all(axis=1).argmax()
-            parts = replicas.weights, replicas.on, replicas.variance, replicas.own
+            parts = replicas.weights, replicas.on, replicas.variance, replicas.parameters
             before = [part[held].copy() for part in parts]
             wanted = replicas.log_likelihood[held] + least_gain(self.problem) / 2
             replicas.weights[held], replicas.on[held] = planted

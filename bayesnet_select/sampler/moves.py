@@ -47,7 +47,7 @@ class MovePlan:
                 "The paper's moves need structure_prior=TruncatedPoisson(rate) with min_size of 3 or more. "
                 "Give that prior, or use the tuned moves."
             )
-        if ladder.paper and (problem.variance is None or problem.own_starts):
+        if ladder.paper and (problem.variance is None or problem.parameter_starts):
             raise ValueError(NEEDS_FIXED_SCALES)
 
     def effort(self, problem: Problem, ladder: LadderPlan) -> Effort:

@@ -77,25 +77,25 @@ class Problem:
         return cls(layout, tables, rows, *data, family, variance, given, constants, clustering, is_shifted)
 
     @cached_property
-    def own_starts(self) -> dict[str, np.ndarray]:
+    def parameter_starts(self) -> dict[str, np.ndarray]:
         """The starting values of the family's sampled parameters and then the clusters', by name."""
         return self.family.starts() | self.clustering.starts(self.layout.outputs)
 
     @cached_property
-    def own_start(self) -> np.ndarray:
+    def start_vector(self) -> np.ndarray:
         """The same starting values in one vector, as the kernel holds them."""
-        return np.concatenate([np.zeros(0), *(start.ravel() for start in self.own_starts.values())])
+        return np.concatenate([np.zeros(0), *(start.ravel() for start in self.parameter_starts.values())])
 
     @property
     def family_size(self) -> int:
         """The number of entries in that vector that belong to the family."""
         return sum(start.size for start in self.family.starts().values())
 
-    def own_parts(self, own: np.ndarray) -> dict[str, np.ndarray]:
+    def split_parameters(self, parameters: np.ndarray) -> dict[str, np.ndarray]:
         """Split such vectors into a view for each parameter, by name."""
         parts, at = {}, 0
-        for name, start in self.own_starts.items():
-            parts[name] = own[..., at : at + start.size].reshape(own.shape[:-1] + start.shape)
+        for name, start in self.parameter_starts.items():
+            parts[name] = parameters[..., at : at + start.size].reshape(parameters.shape[:-1] + start.shape)
             at += start.size
         return parts
 
@@ -113,12 +113,12 @@ class Problem:
         total, units, outputs = layout.n_connections, layout.units, layout.outputs
         widths = len(self.tables.by_width)
         external_rows = padded if self.family.name is None else 0
-        parameters = np.array([*self.own_start[: self.family_size], *self.given, *self.constants], float)
+        parameters = np.array([*self.start_vector[: self.family_size], *self.given, *self.constants], float)
         workspace = state.Workspace(
             hooks=state.Hooks(),
             parameters=parameters,
             derived=np.zeros(2 * len(parameters) + 2),
-            clusters=self.clustering.room(self.own_start[self.family_size :], outputs),
+            clusters=self.clustering.room(self.start_vector[self.family_size :], outputs),
             graph=state.Graph(*map(_writable, self.graph)),
             prior=self._prior(),
             effort=effort,

@@ -65,7 +65,7 @@ class KernelBlock:
         owned = {"weights": net.weights, "on": net.indicators, "variance": net.variance}
         self.owned = {field: rv for field, rv in owned.items() if rv is not None}
         self.owned |= {
-            f"own {name}": rv for name, rv in (self.builtin.sampled if self.builtin else {}).items()
+            f"parameter {name}": rv for name, rv in (self.builtin.sampled if self.builtin else {}).items()
         }
         self._names = {field: model.rvs_to_values[rv].name for field, rv in self.owned.items()}
         self._logged = {field for field, rv in self.owned.items() if model.rvs_to_transforms[rv] is not None}
@@ -137,9 +137,9 @@ class KernelBlock:
 
     def part(self, arrays: Any, field: str) -> np.ndarray:
         """Return the view of the kernel's replicas or draws that holds one of the ``owned`` variables."""
-        if not field.startswith("own "):
+        if not field.startswith("parameter "):
             return getattr(arrays, field)
-        return self.sampler.problem.own_parts(arrays.own)[field.removeprefix("own ")]
+        return self.sampler.problem.split_parameters(arrays.parameters)[field.removeprefix("parameter ")]
 
     def begin_chain(self, rng: np.random.Generator, lengths: tuple[int, int]) -> None:
         self._rng, self._was_tuning = rng, True

@@ -30,7 +30,7 @@ class MatchedLikelihood:
     ) -> None:
         self.match = match
         self._model, self._net, self._term, self._compile_kwargs = model, net, term, compile_kwargs
-        parameters = [pt.cast(one, "float64").sum() for one in match.own]
+        parameters = [pt.cast(one, "float64").sum() for one in match.parameters]
         tensors = model.replace_rvs_by_values([match.offset, *parameters])
         read = set(ancestors(tensors))
         given = [value for value in model.value_vars if value in read]
@@ -62,7 +62,7 @@ class MatchedLikelihood:
             values = (np.asarray(point[name], dtype) for name, dtype in self._given)
             offset, *self._parameters = self._function(*values)
             sampler.problem.set_offset(workspace, np.atleast_2d(offset.T))
-        chain.replicas.own[:] = self._parameters
+        chain.replicas.parameters[:] = self._parameters
 
     def agrees_at_the_start(self, sampler: Sampler) -> bool:
         """Check the match near the initial point, jittered so that no factor is 1 and no term 0 by chance."""

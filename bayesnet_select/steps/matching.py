@@ -35,7 +35,7 @@ class Match:
 
     family: Family
     offset: Any
-    own: list[Any] = field(default_factory=list)  # the values of ``family.sampled``
+    parameters: list[Any] = field(default_factory=list)  # the values of ``family.sampled``
     trials: Any = None  # a binomial's numbers of trials
     y: Any = None
 
@@ -56,11 +56,12 @@ def match(model: Any, net: SparseNetwork, terms: list[Any]) -> Match | None:
     (term,), form = terms, _Form(model, net)
     reader = next((read for kind, read in _READERS.items() if isinstance(term.owner.op, kind)), None)
     found = reader and reader(form, *term.owner.op.dist_params(term.owner))
-    if found is None or found.offset is None or any(form.moves(one) for one in found.own):
+    if found is None or found.offset is None or any(form.moves(one) for one in found.parameters):
         return None
     y, others = model.rvs_to_values[term], [one for one in (found.trials,) if one is not None]
     is_random = set(ancestors([y, *others])) & set(model.basic_RVs)
-    is_plain = found.offset.ndim == net.output.ndim and all(all(one.broadcastable) for one in found.own)
+    are_scalars = all(all(one.broadcastable) for one in found.parameters)
+    is_plain = found.offset.ndim == net.output.ndim and are_scalars
     if is_random or not is_plain or (net.output.ndim == 2) != isinstance(term.owner.op, pm.Categorical):
         return None
     return replace(found, y=y)

@@ -47,7 +47,7 @@ def sampled(case, moves, ladder, draws=6000, spoil=lambda chain: None):
         spoil(chain)
         kept = sampler.empty_draws(draws)
         sampler.advance(workspace, chain, kept, tuning=False)
-        chains.append(case.summary(kept.on, kept.weights, kept.variance, kept.own))
+        chains.append(case.summary(kept.on, kept.weights, kept.variance, kept.parameters))
     return np.array(chains)
 
 

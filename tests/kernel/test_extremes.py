@@ -99,7 +99,11 @@ def in_the_kernel(family, x, y, weights, parameters, offset=None, constants=()):
     sampler = Sampler(problem, MovePlan(), LadderPlan())
     workspace = problem.workspace(Effort(gradient_moves=1))
     chain = sampler.start(np.ones(2, bool), np.random.default_rng(0))
-    chain.replicas.weights[:], chain.replicas.own[:], chain.tuning.step_size[:] = weights, parameters, 0
+    chain.replicas.weights[:], chain.replicas.parameters[:], chain.tuning.step_size[:] = (
+        weights,
+        parameters,
+        0,
+    )
     if is_shifted:
         problem.set_offset(workspace, offset[None])
     sampler.advance(workspace, chain, sampler.empty_draws(1), tuning=False)

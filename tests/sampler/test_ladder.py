@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import FAMILIES
 from bayesnet_select.network.connections import Layout
-from bayesnet_select.data.observed import Observed
 from bayesnet_select.network.priors import InputSparsity
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
