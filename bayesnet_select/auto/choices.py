@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bayesnet_select.auto.classes import ClassPilot
+from bayesnet_select.auto.hazards import choose_hazards
 from bayesnet_select.auto.noise import choose_noise
 from bayesnet_select.auto.pilot import Pilot
 from bayesnet_select.auto.slopes import choose_slopes
@@ -50,6 +51,8 @@ def choose(
             family, reasons["likelihood"] = classes.best_of(candidates[1:], given)
         elif len(offered) > 1:
             reasons["likelihood"] = "a random effect needs a true likelihood"
+    elif len(offered) > 1 and family.task == "survival":
+        family, reasons["hazards"] = choose_hazards(data, observed, offered)
     elif len(offered) > 1:
         family, reasons["likelihood"] = choose_noise(data, observed, candidates)
     used = {name: given[name] for one in candidates for name in one.given}

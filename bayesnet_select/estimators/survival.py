@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import Tags
 
-from bayesnet_select.checks import check_positive
+from bayesnet_select.checks import check_choice, check_positive
 from bayesnet_select.data.axes import check_row_order
 from bayesnet_select.data.censoring import censored_times, discordance_losses, time_and_event
 from bayesnet_select.data.row_data import check_same_units, holds_durations, numbers_of, refuse_rows
 from bayesnet_select.data.weights import sample_weights
 from bayesnet_select.estimators.network import NetworkEstimator
 from bayesnet_select.families import Family, Task
+from bayesnet_select.families.survival import Survival
 from bayesnet_select.network.likelihoods import check_target
 from bayesnet_select.results.inputs.contrasts import hazard_ratios
 
 
 @dataclass(eq=False, repr=False)
 class BNNSurvival(NetworkEstimator):
-    """Proportional hazards, with the sparse network as the log hazard ratio and a learned baseline.
+    """Censored times, with the sparse network as the log hazard ratio and a learned baseline.
 
     ``y`` is a table of two columns, the time and then the event (1, or 0 if censored), or scikit-survival's
     structured array. If the times are durations, so must a horizon and any other time be.
@@ -33,10 +34,13 @@ class BNNSurvival(NetworkEstimator):
     horizon
         The time by which ``predict``, effects and calibration give the risk. By default, about the median
         of the times. The one used is ``horizon_``. It has no bearing on the draws.
+    hazards
+        "proportional", or "changing" for effects that change with time. "auto" tests which the data need.
     """
 
     _: KW_ONLY
     horizon: Any = None
+    hazards: str = "auto"
 
     _task: ClassVar[Task] = "survival"
     __metadata_request__fit = __metadata_request__score = {"clusters": True}  # noqa: RUF012
@@ -96,12 +100,13 @@ class BNNSurvival(NetworkEstimator):
         return has_durations
 
     def _offered(self) -> list[Family]:
-        family, horizon = super()._offered()[0], self.horizon
-        if horizon is None:
-            return [family]
-        days = pd.Timedelta(horizon) / pd.Timedelta(days=1) if holds_durations(horizon) else horizon
-        timed: dict[str, Any] = {"horizon": check_positive("horizon", days)}
-        return [replace(family, **timed)]
+        check_choice("hazards", self.hazards, ("auto", "proportional", "changing"))
+        days = 0.0
+        if (horizon := self.horizon) is not None:
+            days = pd.Timedelta(horizon) / pd.Timedelta(days=1) if holds_durations(horizon) else horizon
+            days = check_positive("horizon", days)
+        offered = {"proportional": Survival(days), "changing": Survival(days, changes=True)}
+        return [family for name, family in offered.items() if self.hazards in ("auto", name)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -163,6 +163,10 @@ class Family:
         """For survival, return the chance of an event by each time, as (row, draw, time)."""
         raise NotImplementedError
 
+    def log_ratio_at(self, outputs: np.ndarray, time: float) -> np.ndarray:
+        """For survival, return the log of the hazard over the baseline's at a time, as (row, draw)."""
+        raise NotImplementedError
+
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         """Return the log predictive density of y, as (row, draw)."""
         raise NotImplementedError

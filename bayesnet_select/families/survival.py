@@ -1,9 +1,11 @@
-"""Right-censored times, under proportional hazards with a piecewise constant baseline.
+"""Right-censored times, with a piecewise constant baseline hazard.
 
-The target has two columns: the time, and then the event.
+The target has two columns: the time, and then the event. With one output, the hazards are proportional.
+With two, the log hazard ratio is ``level + change * lateness``, where the lateness rises evenly from -1 in
+the baseline's first step to 1 in its last. The steps hold equal shares of the events.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -36,12 +38,15 @@ def survival_likelihood(
 
     ``net.output`` is the log hazard ratio. The baseline steps at quantiles of the events' times, and
     ``{name}_baseline`` holds each step's hazard over the overall rate of events. Durations count as days.
+    With ``outputs=2`` the ratio changes with time: its logarithm goes from the first output minus the second,
+    in the first step, to their sum in the last.
     """
     if np.ndim(time) != 1 or np.shape(time) != np.shape(event):
         raise ValueError("time and event must be arrays with one value for each row.")
     check_row_order(getattr(net, "row_labels", None), time=time, event=event)
     y = censored_times(pd.DataFrame({"time": pd.Series(time).array, "event": pd.Series(event).array}))
-    return Survival().add_to(
+    family = Survival(changes=hasattr(net, "layout") and net.layout.outputs == 2)
+    return family.add_to(
         name, net, y.to_numpy(), row_weights, clusters=clusters, cluster_slopes=cluster_slopes
     )
 
@@ -52,6 +57,7 @@ class Survival(Family):
     unit: float = 0.0  # This is the total time at risk, over the number of events.
     knots: Sequence[float] = ()  # The steps of the baseline begin at these times.
     earliest: float = 0.0  # A time of 0 counts as this, which is half the shortest positive time.
+    changes: bool = False  # True if a second output lets the effects change with time.
 
     name = kernel = "survival"
     task: ClassVar[Task] = "survival"
@@ -61,6 +67,10 @@ class Survival(Family):
     y_columns = 2
     shape_words = "logarithm of the hazard"
     accuracy_words = "puts {score:.1%} of pairs in the wrong order. A coin would get 50% wrong."
+
+    @property
+    def outputs(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("level", "change") if self.changes else ("level",)
 
     def invalid_targets(self, y: np.ndarray) -> tuple[np.ndarray, str]:
         if (strange := ~np.isin(y[:, 1], (0, 1))).any():
@@ -83,6 +93,11 @@ class Survival(Family):
         knots = np.unique([0.0, *weighted_quantiles(time, np.arange(1, steps) / steps, events)])
         horizon = self.horizon or float(f"{weighted_quantiles(time, 0.5, weights):.2g}")
         unit, knots = float(weights @ time / events.sum()), knots[knots < time.max()]
+        if self.changes and len(knots) < 2:
+            raise ValueError(
+                f"Effects that change with time need {2 * EVENTS_A_STEP} events or more, at several times. "
+                "Use proportional hazards, which have one output."
+            )
         return replace(self, horizon=horizon, unit=unit, knots=knots.tolist(), earliest=earliest)
 
     def targets(self, y: np.ndarray, outputs: int, exposure: np.ndarray) -> np.ndarray:
@@ -104,40 +119,66 @@ class Survival(Family):
         hazards = parameters["baseline"] / np.float64(self.unit)
         spent = self._time_in_steps(self._time(pt.as_tensor(y))[:, None])
         last = pt.gt(spent, 0).sum(axis=1) - 1
-        return y[:, 1] * (output + pt.log(hazards)[last]) - pt.exp(output) * pt.dot(spent, hazards)
+        if not self.changes:
+            return y[:, 1] * (output + pt.log(hazards)[last]) - pt.exp(output) * pt.dot(spent, hazards)
+        logs = output[:, :1] + output[:, 1:] * self._lateness + pt.log(hazards)
+        return y[:, 1] * logs[pt.arange(last.shape[0]), last] - (pt.exp(logs) * spent).sum(axis=1)
+
+    @property
+    def _lateness(self) -> np.ndarray:
+        return np.linspace(-1, 1, len(self.knots))
 
     def _time(self, y: Any) -> Any:
         return y[:, 0].clip(np.float64(self.earliest), np.inf)
 
-    def _step_of(self, times: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.knots, times) - 1
+    def _step_of(self, times: Any) -> np.ndarray:
+        return np.maximum(np.searchsorted(self.knots, times) - 1, 0)
 
     def _time_in_steps(self, times: Any) -> Any:
         """Split each time, given as (time, 1), into the time spent in each step."""
         return (times - np.array(self.knots)).clip(0, np.diff(self.knots, append=1e300))
 
-    def cumulative_baseline(self, times: Any, parameters: Parameters) -> np.ndarray:
-        """Return the cumulative hazard of a row whose output is 0, as (time, draw)."""
-        return self._time_in_steps(np.reshape(times, (-1, 1))) @ parameters["baseline"].T / self.unit
+    def _log_ratio(self, outputs: np.ndarray, step: Any) -> np.ndarray:
+        """Return the log hazard ratio in a step, as (row, draw)."""
+        return outputs[..., 0] + (outputs[..., 1] * self._lateness[step] if self.changes else 0)
+
+    def log_ratio_at(self, outputs: np.ndarray, time: float) -> np.ndarray:
+        return self._log_ratio(outputs, self._step_of(time))
+
+    def _hazards(self, outputs: np.ndarray, parameters: Parameters) -> Iterator[np.ndarray]:
+        """Yield each step's hazard as (row, draw). One step at a time takes little memory."""
+        for step, baseline in enumerate(parameters["baseline"].T):
+            if self.changes or not step:
+                ratio = np.exp(self._log_ratio(outputs, step).clip(-300, 300)) / self.unit
+            yield ratio * baseline
 
     def risk(self, outputs: np.ndarray, times: Any, parameters: Parameters) -> np.ndarray:
-        with np.errstate(divide="ignore"):  # At time 0 the logarithm is minus infinity, and the risk is 0.
-            return self.link.inverse(outputs + np.log(self.cumulative_baseline(times, parameters).T))
+        spent = self._time_in_steps(np.reshape(times, (-1, 1)))
+        if not self.changes:
+            baseline = parameters["baseline"] @ spent.T / self.unit
+            return -np.expm1(-np.exp(outputs.clip(max=300)) * baseline)
+        steps = zip(self._hazards(outputs, parameters), spent.T, strict=True)
+        return -np.expm1(-sum(hazard[..., None] * time for hazard, time in steps))
 
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return self.risk(outputs, self.horizon, parameters)
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
-        z, time, log_hazards = outputs[..., 0], self._time(y), np.log(parameters["baseline"] / self.unit).T
-        at_event = y[:, 1:] * (z + log_hazards[self._step_of(time)])
-        return at_event - np.exp(z) * self.cumulative_baseline(time, parameters)
+        last, spent = self._step_of(self._time(y)), self._time_in_steps(self._time(y)[:, None])
+        at_event = (
+            self._log_ratio(outputs, last[:, None]) + np.log(parameters["baseline"] / self.unit).T[last]
+        )
+        steps = zip(self._hazards(outputs, parameters), spent.T, strict=True)
+        return y[:, 1:] * at_event - sum(hazard * time[:, None] for hazard, time in steps)
 
     def predictive(self, outputs: np.ndarray, levels: np.ndarray, parameters: Parameters) -> np.ndarray:
         """Return the time of an event, as if no row were censored."""
-        left = -np.log1p(-levels) * np.exp(-outputs[..., 0])
-        left = left[..., None] - self.cumulative_baseline(self.knots, parameters).T
-        by_step = left * self.unit / parameters["baseline"]
-        return by_step.clip(0, np.diff(self.knots, append=np.inf)).sum(axis=-1)
+        left, time = -np.log1p(-levels), np.zeros(outputs.shape[:2])
+        widths = np.diff(self.knots, append=np.inf)
+        for hazard, width in zip(self._hazards(outputs, parameters), widths, strict=True):
+            spent = (left / hazard).clip(0, width)
+            left, time = np.where(spent < width, 0, left - spent * hazard), time + spent
+        return time
 
     def losses(
         self, y: np.ndarray, predictions: np.ndarray, plain: np.ndarray, shares: np.ndarray

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from bayesnet_select.report.analysis import Analysis
 from bayesnet_select.report.formatting import chance, either, name, names, number
-from bayesnet_select.results.inputs.contrasts import compared, hazard_ratio, usual_values
+from bayesnet_select.results.inputs.contrasts import compared, early_and_late, hazard_ratio, usual_values
 from bayesnet_select.results.inputs.effects import curve_of
 from bayesnet_select.results.inputs.findings import LEVEL
 from bayesnet_select.results.inputs.partial_dependence import PartialDependence
@@ -123,12 +123,21 @@ class EffectDescription:
         moved = _by(100 * change, " points")
         if family.link.ratio_of != "hazard":
             return Markup("the probability of {} {}{}").format(_class(output), moved, doubt)
-        record = self.analysis.fit.record
-        time = Markup("{} ").format(name(record.target_names[0])) if record else "time "
-        days = " days" if record and record.has_durations else ""
-        return Markup("the hazard is {}, and the risk by {}{:,.10g}{} {}{}").format(
-            _times(hazard_ratio(self.dependence, values).iloc[0]), time, family.horizon, days, moved, doubt
+        return Markup("the hazard is {}, and the risk by {} {}{}").format(
+            self._hazard(values), self._time(family.horizon), moved, doubt
         )
+
+    def _hazard(self, values: Any) -> Markup:
+        overall, *ratios = (_times(table.iloc[0]) for table in hazard_ratio(self.dependence, values))
+        if not ratios:
+            return Markup("{}").format(overall)
+        early, late = map(self._time, early_and_late(self.dependence.predictor).values())
+        return Markup("{} at {} and {} at {}").format(ratios[0], early, ratios[1], late)
+
+    def _time(self, time: float) -> Markup:
+        record = self.analysis.fit.record
+        days = " days" if record and record.has_durations else ""
+        return Markup("{} {:,.10g}{}").format(name(record.target_names[0]) if record else "time", time, days)
 
     def _shape(self, index: int) -> Iterator[Markup]:
         shape, family = shape_of(self.dependence, index), self.dependence.predictor.family

@@ -96,9 +96,13 @@ def hazard_table(analysis: Analysis) -> Table | None:
     columns = [
         _names("Input", ratios.index),
         *map(_texts, ("From", "To"), values),
-        _numbers("Hazard ratio", ratios["ratio"], meaning=meaning),
-        _intervals(ratios["lower"], ratios["upper"], "{:.2f}".format),
     ]
+    for when in ("early_", "late_") if "early_time" in ratios else ("",):
+        heading = f"Ratio at time {ratios[when + 'time'].iloc[0]:,.10g}" if when else "Hazard ratio"
+        columns += [
+            _numbers(heading, ratios[when + "ratio"], meaning=meaning * (when != "late_")),
+            _intervals(ratios[when + "lower"], ratios[when + "upper"], "{:.2f}".format),
+        ]
     return Table("Hazard ratios", columns)
 
 

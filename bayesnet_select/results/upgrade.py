@@ -70,6 +70,8 @@ def released_parameters(checkpoint: Checkpoint, estimator: Any, plan: Callable[.
     ``plan`` gives the run that the estimator would make with some of its parameters changed.
     """
     params, changes = estimator.get_params(deep=False), dict[str, Any]()
+    if checkpoint.began_in <= 2 and params.get("hazards") == "auto":
+        changes["hazards"] = "proportional"
     if checkpoint.began_in == 1:
         changes["structure_prior"] = params["structure_prior"] or InputSparsity()
         changes["chains"] = 2 if params["chains"] == "auto" else params["chains"]

@@ -8,6 +8,7 @@ import pytest
 import bayesnet_select as bns
 from bayesnet_select.data.observed import Slope
 from bayesnet_select.families import FAMILIES
+from bayesnet_select.families.survival import Survival
 from bayesnet_select.kernel.state import Effort
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
@@ -22,10 +23,10 @@ ROWS = 141  # not a whole number of vectors
 def build(likelihood, outputs, prior, scale, clustered):
     rng = np.random.default_rng(0)
     X, weights = rng.standard_normal((ROWS, 6)), rng.uniform(0.5, 2, ROWS)
-    family = FAMILIES[likelihood]
+    family = Survival(changes=True) if (likelihood, outputs) == ("survival", 2) else FAMILIES[likelihood]
     y = (
         rng.integers(3, size=ROWS)
-        if outputs > 1
+        if outputs == 3
         else rng.choice(OUTCOMES.get(likelihood, OUTCOMES["categorical"]).y, ROWS)
     )
     more = dict.fromkeys(family.given, 2.5) | ({"exposure": weights[::-1]} if family.has_counts else {})
@@ -52,6 +53,8 @@ def build(likelihood, outputs, prior, scale, clustered):
         ),
         *((name, 1, bns.CappedSparsity(), "clustered") for name in ("poisson", "survival")),
         ("categorical", 3, bns.CappedSparsity(), "clustered"),
+        ("survival", 2, bns.CappedSparsity(), "auto"),
+        ("survival", 2, bns.CappedSparsity(), "clustered"),
     ],
 )
 def test_equal_to_pymcs(likelihood, outputs, prior, scale, monkeypatch):

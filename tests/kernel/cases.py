@@ -52,7 +52,7 @@ class Case:
     def family(self):
         if self.likelihood == LocationScale.name:
             return LocationScale()
-        return family_named(self.likelihood, **self.outcome.fields or {})
+        return family_named(self.likelihood.removeprefix("changing "), **self.outcome.fields or {})
 
     @property
     def y(self):

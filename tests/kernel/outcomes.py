@@ -46,6 +46,13 @@ def _survival(z, y, baseline):
     return event * np.log(np.where(time <= KNOT, early, late)) - so_far
 
 
+def _changing_survival(z, y, baseline):
+    (time, event), level, change = y.T, z[..., 0], z[..., 1]
+    first, middle, last = baseline.T[..., None] / UNIT * np.exp([level - change, level, level + change])
+    so_far = first * np.minimum(time, 0.4) + middle * (time.clip(0.4, 1) - 0.4) + last * (time.clip(1) - 1)
+    return event * np.log(np.where(time <= 0.4, first, np.where(time <= 1, middle, last))) - so_far
+
+
 OUTCOMES = {
     "categorical": Outcome(exact.TWO_CLASSES, _categorical),
     "gaussian": Outcome(
@@ -92,6 +99,13 @@ OUTCOMES = {
         lambda rng, count: rng.exponential(1.25, (count, 2)),
         (1, 0.8),
         {"grades": 4, "anchor": 1},
+    ),
+    "changing survival": Outcome(
+        TIMES,
+        _changing_survival,
+        lambda rng, count: rng.gamma(2, 1 / 1.5, (count, 3)),
+        (0.4 / UNIT, 0.6 / UNIT, 0.0, 2.0, 1.5, np.log(UNIT)),
+        {"horizon": 1.0, "unit": UNIT, "knots": [0.0, 0.4, 1.0], "changes": True},
     ),
     "survival": Outcome(
         TIMES,

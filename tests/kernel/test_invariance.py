@@ -51,6 +51,9 @@ CASES = {
     "clustered and tempered": Case(TWO, SPARSITY, "poisson", learned=True, effects=2, beta=0.4),
     "clustered three classes": Case(THREE, SPARSITY, "categorical", learned=True, weighted=True, effects=2),
     "tempered survival": Case(TWO, SPARSITY, "survival", learned=True, beta=0.4),
+    "family changing survival": Case(
+        Space(2, 1, 2), SPARSITY, "changing survival", learned=True, weighted=True
+    ),
     "tempered student": Case(TWO, SPARSITY, "student", learned=True, beta=0.4),
 }
 TIMES = 21  # odd, because an exchange undoes itself
@@ -244,7 +247,9 @@ WRONG_MODULES = [
     ("family negative_binomial", "likelihoods.negative_binomial", "log_gamma_ratio(alpha, y[i]) + ", ""),
     ("family ordinal", "likelihoods.ordinal", "math.log(-math.expm1(-w.parameters[gap]))", "0.0"),
     ("family survival", "likelihoods.survival", "passing += ending[step]", "passing += 0.0"),
-    ("family survival", "likelihoods.survival", "log_ratio += shape * change", "log_ratio += change"),
+    ("family survival", "likelihoods.survival", "log_ratio += shape * rise", "log_ratio += rise"),
+    ("family changing survival", "likelihoods.survival", "risk *= factor", "risk *= 1.0"),
+    ("family changing survival", "likelihoods.survival", "math.expm1(rise)", "math.expm1(-rise)"),
     ("clustered slopes", "clusters.tie", "log_likelihood + log_prior", "log_likelihood"),
     ("clustered poisson", "clusters.effects", "after - before + log_back", "after - before"),
     ("clustered gaussian", "clusters.effects", "math.log(scale / old) - ", "-"),

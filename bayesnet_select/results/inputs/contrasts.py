@@ -8,10 +8,12 @@ import pandas as pd
 
 from bayesnet_select.checks import check_choice, interval_quantiles
 from bayesnet_select.compat.arviz import Trace
+from bayesnet_select.families.base import weighted_quantiles
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.effects import named_inputs
 from bayesnet_select.results.inputs.partial_dependence import PartialDependence, dependence_on
 from bayesnet_select.results.kinds import as_fit
+from bayesnet_select.results.prediction.predictor import Predictor
 
 CONTRAST_DRAWS = 1000
 
@@ -52,18 +54,40 @@ def hazard_ratios(
 
     A number goes from its lower to its upper quartile, and a category from its commonest level to each
     other. Where the ratio depends on other inputs, it is the geometric mean over the training rows.
+
+    If the fit lets effects change with time, ``ratio`` is also a geometric mean over the events' times. Then
+    ``early_ratio`` holds at ``early_time``, by which a tenth of the events have happened, and ``late_ratio``
+    at ``late_time``, after which a tenth remain. Each has its interval, such as ``early_lower``.
     """
     fit, _ = as_fit(idata, network), interval_quantiles(prob)
     predictor, rows = fit.predictor_with(CONTRAST_DRAWS), []
     if predictor.family.link.ratio_of != "hazard":
         raise ValueError("hazard_ratios needs a survival fit. For any other, use contrast or effect_curve.")
-    members = (one for row in named_inputs(fit, inputs) for one in predictor.members(row))
+    members, times = (
+        (one for row in named_inputs(fit, inputs) for one in predictor.members(row)),
+        early_and_late(predictor),
+    )
     for name in filter(predictor.can_vary, members):
         values = usual_values(dependence := dependence_on(predictor, name))
-        ratios = hazard_ratio(dependence, values, prob).to_numpy()
+        ratios = np.hstack(hazard_ratio(dependence, values, prob))
         rows += [[name, values[0], value, *ratio] for value, ratio in zip(values[1:], ratios, strict=True)]
-    table = pd.DataFrame(rows, columns=["input", "a", "b", "ratio", "lower", "upper"], dtype=object)
-    return table.astype(dict.fromkeys(["ratio", "lower", "upper"], float)).set_index("input")
+    numbers = [
+        f"{when}{part}"
+        for when in ("", *(f"{one}_" for one in times))
+        for part in ("ratio", "lower", "upper")
+    ]
+    table = pd.DataFrame(rows, columns=["input", "a", "b", *numbers], dtype=object)
+    table = table.astype(dict.fromkeys(numbers, float)).set_index("input")
+    return table.assign(**{f"{when}_time": time for when, time in times.items()})
+
+
+def early_and_late(predictor: Predictor) -> dict[str, float]:
+    """Return the two times for which a survival fit's ratios are given, or none if they are constant."""
+    if len(predictor.family.outputs) == 1 or predictor.y is None:
+        return {}
+    time, event = predictor.y.T
+    early, late = weighted_quantiles(time, [0.1, 0.9], predictor.row_weights * event)
+    return {"early": float(f"{early:.2g}"), "late": float(f"{late:.2g}")}
 
 
 def compared(means: np.ndarray, scale: str, prob: float = 0.9) -> pd.DataFrame:
@@ -92,8 +116,14 @@ def usual_values(dependence: PartialDependence) -> np.ndarray:
     return dependence.quantiles([0.5, 1 - above / 2] if above >= below else [below / 2, 0.5])
 
 
-def hazard_ratio(dependence: PartialDependence, values: np.ndarray, prob: float = 0.9) -> pd.DataFrame:
-    """Return the hazard ratio of each value to the first, as a geometric mean over the rows."""
-    logs = dependence.means(values, lambda X: dependence.predictor.linear(X).swapaxes(0, 1))[..., 0]
-    ratios = np.exp(logs[:, 1:] - logs[:, :1])
-    return compared(np.stack([np.ones_like(ratios), ratios], axis=1), "ratio", prob)
+def hazard_ratio(dependence: PartialDependence, values: np.ndarray, prob: float = 0.9) -> list[pd.DataFrame]:
+    """Return the hazard ratios of each value to the first: over all times, and then at any early and late."""
+    predictor, times = dependence.predictor, list(early_and_late(dependence.predictor).values())
+
+    def log_ratios(X: np.ndarray) -> np.ndarray:
+        outputs = predictor.linear(X).swapaxes(0, 1)
+        return np.dstack([outputs[..., 0], *(predictor.family.log_ratio_at(outputs, time) for time in times)])
+
+    logs = dependence.means(values, log_ratios)
+    by_time = np.exp(logs[:, 1:] - logs[:, :1]).transpose(2, 0, 1)
+    return [compared(np.stack([np.ones_like(ratios), ratios], axis=1), "ratio", prob) for ratios in by_time]
