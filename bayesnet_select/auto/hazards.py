@@ -54,7 +54,7 @@ def choose_hazards(data: TrainingData, observed: Observed, offered: list[Family]
 def trend_tests(X: np.ndarray, observed: Observed, risks: np.ndarray) -> np.ndarray:
     """Return each column's z-score for a trend in its effect over the events' ranks, and the trend's size.
 
-    ``risks`` are the rows' relative hazards. The variance is the larger of the model's and the residuals' own.
+    ``risks`` are the rows' relative hazards. The variance is the model's or the empirical, if larger.
     """
     order = np.argsort(-observed.y[:, 0], kind="stable")
     (time, event), weights = observed.y[order].T, observed.counts[order]

@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+import textwrap
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,8 @@ import pandas as pd
 
 from bayesnet_select.data.messages import counted
 from bayesnet_select.data.writing import write_csv
+from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.effect_descriptions import EffectDescription
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.inputs.bayes_factors import factor_texts
 from bayesnet_select.results.inputs.effects import MEASURED_INPUTS, effects
@@ -38,13 +41,18 @@ def remark_on_likelihood(args: Namespace, estimator: Any) -> None:
         remark(args, f"Outlying, and so given little say: {counted(len(rows), 'row')} ({shown}).")
 
 
-def print_findings(findings: pd.DataFrame) -> None:
+def print_findings(findings: pd.DataFrame, fit: Fit | None = None) -> None:
+    """Print the findings. One that moves more than the level gets the sentences of the report."""
     if findings.empty:
         print(f"No finding: no input, and no set of correlated ones, is in with probability {LEVEL}.\n")
         return
     print("Findings, with the probability that at least one of the inputs matters:")
-    for inputs, probability in findings.itertuples(index=False):
-        print(f"  {probability:.3f}  {' or '.join(inputs)}")
+    for inputs, probability, *output in findings.itertuples(index=False):
+        print(f"  {probability:.3f}  {' or '.join(inputs)}", *(f"({one})" for one in output))
+        if fit and output and output != ["level"]:
+            member = fit.predictor.members(inputs[0])[0]
+            sentences = EffectDescription(Analysis(fit), inputs, member, probability).sentences
+            print(textwrap.indent(textwrap.fill(" ".join(one.striptags() for one in sentences), 90), " " * 9))
     print()
 
 
@@ -56,7 +64,11 @@ def with_effects(fit: Fit) -> pd.DataFrame:
 
 
 def print_relevance(
-    table: pd.DataFrame, selected: Sequence[str] | None, style: str, findings: pd.DataFrame | None = None
+    table: pd.DataFrame,
+    selected: Sequence[str] | None,
+    style: str,
+    findings: pd.DataFrame | None = None,
+    fit: Fit | None = None,
 ) -> None:
     """Print the relevance table, with a ``selected`` column unless the method does not select.
 
@@ -65,7 +77,7 @@ def print_relevance(
     last = ["effect", "direction"]
     table = table if selected is None else table.assign(selected=table.index.isin(selected))
     if findings is not None and style == "table":
-        print_findings(findings)
+        print_findings(findings, fit)
     elif findings is not None:
         numbers = {name: at + 1 for at, inputs in enumerate(findings["inputs"]) for name in inputs}
         table = table.assign(finding=pd.Series(numbers, dtype="Int64"))

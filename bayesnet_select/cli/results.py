@@ -25,7 +25,7 @@ def deliver(args: Namespace, estimator: Any, words: dict[str, Any]) -> None:
     finally:  # A full disk must not cost the answer too.
         selects = hasattr(estimator, "select")
         selected, found = (list(map(str, estimator.select())), findings(fit)) if selects else (None, None)
-        print_relevance(with_effects(fit), selected, args.format, found)
+        print_relevance(with_effects(fit), selected, args.format, found, fit)
     if fit.interruption:
         raise KeyboardInterrupt
 

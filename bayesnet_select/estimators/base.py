@@ -58,9 +58,9 @@ class TraceEstimator(PreparingEstimator):
     idata_: Trace
     encoder_: InputEncoder
 
-    def relevance(self) -> pd.DataFrame:
-        """A table by input, most relevant first."""
-        return renamed(self._fit.table.copy(), self._record)
+    def relevance(self, *, output: str | None = None) -> pd.DataFrame:
+        """A table by input, most relevant first. ``output`` keeps to one output, such as "spread"."""
+        return renamed(self._fit.for_output(output).table.copy(), self._record)
 
     def diagnose(self) -> Verdict:
         """Whether the run can be trusted, and if not, what to change."""

@@ -28,9 +28,12 @@ class InputSelectorMixin(SelectorMixin):
         """The inclusion of each column of ``X``. The inputs of a group share its value."""
         return self._by_column(self._inclusion(self._fit))
 
-    def findings(self, level: float = LEVEL) -> pd.DataFrame:
-        """Sets of correlated ``inputs``, surest first, with the ``probability`` that at least one is in."""
-        return renamed(findings(self._fit, level), self._record)
+    def findings(self, level: float = LEVEL, *, output: str | None = None) -> pd.DataFrame:
+        """Sets of correlated ``inputs``, surest first, with the ``probability`` that at least one is in.
+
+        ``output`` keeps to one named output, such as "level" or "spread".
+        """
+        return renamed(findings(self._fit, level, output=output), self._record)
 
     def select(self, fdr: float | None = None) -> list[Any]:
         """The inputs above one half, and the leading input of each finding that has none.

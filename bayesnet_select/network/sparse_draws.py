@@ -55,6 +55,16 @@ class SparseDraws:
         """The indicators as a dense (..., connection) array, which can be large."""
         return self.any_by(np.arange(self.layout.n_connections), self.layout.n_connections)
 
+    def towards(self, output: int) -> SparseDraws:
+        """Keep the connections that lie on a path to one output. The others' slots become spare."""
+        layout = self.layout
+        is_last = layout.targets == layout.units + output
+        feeders = self.any_by(np.where(is_last, layout.sources - layout.fan_in, -1), layout.units)
+        is_output = np.broadcast_to(np.arange(layout.outputs) == output, (*self.shape, layout.outputs))
+        on_path = np.concatenate([feeders, is_output], axis=-1)
+        is_kept = np.take_along_axis(on_path, layout.targets[self.connections], axis=-1)
+        return SparseDraws(layout, np.where(is_kept, self.connections, -1), self.weights * is_kept)
+
     def any_by(self, kinds: np.ndarray, count: int) -> np.ndarray:
         """Return (..., count): whether any connection of each kind is on. Kinds out of range are ignored."""
         kinds = np.append(np.where((kinds >= 0) & (kinds < count), kinds, count), count)

@@ -1,7 +1,7 @@
 """Describe an input's effect in sentences: its probability, direction, size and shape."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +11,12 @@ from markupsafe import Markup
 
 from bayesnet_select.report.analysis import Analysis
 from bayesnet_select.report.formatting import chance, either, name, names, number
+from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.inputs.contrasts import compared, early_and_late, hazard_ratio, usual_values
 from bayesnet_select.results.inputs.effects import curve_of
 from bayesnet_select.results.inputs.findings import LEVEL
 from bayesnet_select.results.inputs.partial_dependence import PartialDependence
+from bayesnet_select.results.inputs.selection import SURE_OUTPUT
 from bayesnet_select.results.inputs.shapes import SURE, shape_of
 
 MOST_DESCRIBED = 12
@@ -24,6 +26,7 @@ _FEW_ROWS = 10
 _LANDMARKS = (0.1, 0.25, 0.5, 0.75, 0.9)
 # The extremes replace the quartiles if they differ this many times as much, as for a U-shaped effect.
 _HIDDEN = 3
+_LEAST_SHIFT = 0.1  # A change in spread alone is said to move the mean from this many standard deviations on.
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +35,28 @@ class EffectDescription:
     inputs: tuple[str, ...]  # These are rows of the relevance table, the most probable first.
     member: str  # This input of the first row is the one that is varied.
     probability: float | None
+    output: int = 0  # The first named output stands for the prediction itself.
+
+    @cached_property
+    def reached(self) -> list[str]:
+        """The named outputs that the input surely reaches if it is in, or else the likeliest one."""
+        fit = self.analysis.fit
+        if not (isinstance(fit, SelectingFit) and fit.output_names[1:]):
+            return list(fit.output_names)
+        chances = fit.output_chances(self.inputs)
+        return list(chances.index[chances >= min(SURE_OUTPUT, chances.max())])
+
+    @cached_property
+    def plotted(self) -> "EffectDescription":
+        """The description of the spread, if the input moves nothing else, and otherwise this one."""
+        return self._of("spread") if self.reached == ["spread"] else self
+
+    def _of(self, output: str) -> "EffectDescription":
+        return replace(self, output=self.analysis.fit.output_names.index(output))
 
     @cached_property
     def dependence(self) -> PartialDependence:
-        predictor = self.analysis.predictor
+        predictor = self.analysis.predictor.for_output(self.output)
         return PartialDependence(predictor, predictor.codings[self.member], self.inputs[1:])
 
     @cached_property
@@ -61,6 +82,31 @@ class EffectDescription:
 
     @cached_property
     def sentences(self) -> list[Markup]:
+        if self.reached == ["spread"]:
+            return [*self.plotted._effect(), *self._shift()]
+        spread = self._of("spread")._effect() if "spread" in self.reached else []
+        later = [output for output in self.analysis.fit.output_names[1:] if output in self.reached]
+        others = [
+            Markup("Its effect changes with time.")
+            if output == "change"
+            else Markup("It moves the {}.").format(output)
+            for output in later
+            if output != "spread"
+        ]
+        return [*others, *self._effect(), *spread]
+
+    def _shift(self) -> list[Markup]:
+        """Say what an input of the spread alone does to the mean, which moves too if the target is skewed."""
+        predictor = self.dependence.predictor
+        if predictor.can_vary(self.member) and predictor.y is not None:
+            values = self.plotted._comparison()[0]
+            means = self.dependence.means(values)
+            estimate, lower, upper = compared(means, "difference").iloc[0] / predictor.unit
+            if lower * upper > 0 and abs(estimate) > _LEAST_SHIFT * (predictor.y / predictor.unit).std():
+                return [Markup("With that, on average, {}.").format(self._change(values, means, 0))]
+        return [Markup("It has no clear effect on the mean.")]
+
+    def _effect(self) -> list[Markup]:
         if not self.dependence.predictor.can_vary(self.member):
             return list(self._absence(0.0))
         values, means, index = self._comparison()
@@ -73,6 +119,8 @@ class EffectDescription:
             )
         told = [Markup("{}, {}.").format(start, self._change(values, means, index))]
         size = float(abs((means[:, 1] - means[:, 0])[:, index].mean()))
+        if self.output:
+            return [*told, *self._absence(size)]
         return [*told, *self._shape(index), *self._absence(size), *self._rarity(values)]
 
     def _comparison(self) -> tuple[np.ndarray, np.ndarray, int]:
@@ -105,6 +153,9 @@ class EffectDescription:
             self.probability is None or self.probability < LEVEL or abs(near) >= abs(far) / 10
         )
         doubt = ", which may be no change" if is_open else ""
+        if self.output:
+            ratio = _times(compared(means, "ratio").iloc[0], "much")
+            return Markup("the rows vary {}{}").format(ratio, doubt)
         if family.link.ratio_of == "mean":
             before, after = map(number, means[..., index].mean(axis=0))
             per = "" if predictor.exposure is None else " for a unit of exposure"
@@ -129,8 +180,8 @@ class EffectDescription:
 
     def _hazard(self, values: Any) -> Markup:
         overall, *ratios = (_times(table.iloc[0]) for table in hazard_ratio(self.dependence, values))
-        if not ratios:
-            return Markup("{}").format(overall)
+        if "change" not in self.reached:
+            return Markup("{}{}").format(overall, " on average over time" * bool(ratios))
         early, late = map(self._time, early_and_late(self.dependence.predictor).values())
         return Markup("{} at {} and {} at {}").format(ratios[0], early, ratios[1], late)
 
@@ -140,6 +191,8 @@ class EffectDescription:
         return Markup("{} {:,.10g}{}").format(name(record.target_names[0]) if record else "time", time, days)
 
     def _shape(self, index: int) -> Iterator[Markup]:
+        if "level" not in self.reached and self.reached:
+            return
         shape, family = shape_of(self.dependence, index), self.dependence.predictor.family
         # Name the scale, since an effect that is linear in the log odds still bends in the plot.
         scale = family.link.scale_words
@@ -194,9 +247,8 @@ def describe_effects(analysis: Analysis) -> tuple[list[EffectDescription], list[
     if not fit.has_rows:
         return [], []
     inclusion = fit.table.get("inclusion", {})
-    found = {
-        inputs[0]: (inputs, chance) for inputs, chance in analysis.findings_by_effect.itertuples(index=False)
-    }
+    ranked = analysis.findings_by_effect.itertuples(index=False)
+    found = {inputs[0]: (inputs, chance) for inputs, chance, *_ in ranked}
 
     def told(row: str, members: list[str]) -> list[EffectDescription]:
         inputs, probability = found.get(row, ((row,), None if row in fit.forced else inclusion.get(row)))
@@ -239,5 +291,7 @@ def _by(change: pd.Series, unit: str) -> str:
     return f"{_verb(change)} by {show(estimate)}{unit} ({show(lower)} to {show(upper)})".replace("-0 ", "0 ")
 
 
-def _times(ratio: pd.Series) -> str:
-    return "{} times as high ({} to {})".format(*(f"{one:.2f}" if one < 10 else number(one) for one in ratio))
+def _times(ratio: pd.Series, word: str = "high") -> str:
+    return f"{{}} times as {word} ({{}} to {{}})".format(
+        *(f"{one:.2f}" if one < 10 else number(one) for one in ratio)
+    )

@@ -29,6 +29,7 @@ from bayesnet_select.results.diagnostics.ladder import is_tempered
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.inputs.effects import MEASURED_INPUTS
 from bayesnet_select.results.kinds import ArdFit, NetworkFit, SearchFit
+from bayesnet_select.results.prediction.predictor import Predictor
 
 MOST_CURVES = 6
 _NETWORK_INPUTS = 12
@@ -53,34 +54,32 @@ def relevance_pictures(fit: Fit) -> Iterator[Picture]:
 def with_curves(
     told: list[EffectDescription], everyone: list[EffectDescription]
 ) -> list[tuple[EffectDescription, Picture | None]]:
-    """Pair each description with its plot. All plots share one scale, so a larger effect looks larger."""
-    shown = [curve for description in everyone if (curve := description.curve) is not None]
-    if not shown:
-        return [(description, None) for description in told]
-    predictor, ends = everyone[0].dependence.predictor, pd.concat(shown)
-    if not predictor.has_several_outputs:
-        ends = ends[ends["output"] == predictor.outputs[predictor.output_index(None)]]
-    low, high = ends["lower"].min(), ends["upper"].max()
-    margin = 0.07 * (high - low) or 0.01 * abs(high) or 1
+    """Pair each description with its plot. Predictions share one scale, so a larger effect looks larger."""
+    shown = [one.curve for one in everyone if one.plotted is one and one.curve is not None]
+    limits = _limits(everyone[0].dependence.predictor, pd.concat(shown)) if shown else None
 
     def draw(description: EffectDescription, ax: Axes) -> None:
         assert description.curve is not None
-        draw_effect(description.dependence, description.curve, None, ax).set_ylim(
-            low - margin, high + margin / 2
-        )
+        if "change" in description.reached:  # The risk at one time would hide curves that cross.
+            plot_survival(description.analysis.fit, description.member, ax=ax)
+            return
+        draw_effect(description.dependence, description.curve, None, ax)
+        ax.set_ylim((0, None) if description.output else limits)
         _relabel(ax, description.analysis, description.member)
 
-    return [
-        (
-            one,
-            None
-            if one.curve is None
-            else picture(
-                f"Effect of {one.analysis.options.label(one.member)}", "", partial(draw, one), *_CARD
-            ),
-        )
-        for one in told
-    ]
+    def card(one: EffectDescription) -> Picture | None:
+        title = f"Effect of {one.analysis.options.label(one.member)}"
+        return None if one.curve is None else picture(title, "", partial(draw, one), *_CARD)
+
+    return [(one, card(one.plotted)) for one in told]
+
+
+def _limits(predictor: Predictor, curves: pd.DataFrame) -> tuple[float, float]:
+    if not predictor.has_several_outputs:
+        curves = curves[curves["output"] == predictor.outputs[predictor.output_index(None)]]
+    low, high = curves["lower"].min(), curves["upper"].max()
+    margin = 0.07 * (high - low) or 0.01 * abs(high) or 1
+    return low - margin, high + margin / 2
 
 
 def _relabel(ax: Axes, analysis: Analysis, *inputs: str) -> None:

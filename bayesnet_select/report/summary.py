@@ -36,7 +36,11 @@ def headline(analysis: Analysis) -> Markup:
         )
     found, parts = list(analysis.findings_by_effect["inputs"]), []
     if found:
-        shown = [either(inputs) for inputs in found[:_MOST_FINDINGS]]
+        outputs = analysis.findings_by_effect.get("output", [""] * len(found))
+        shown = [
+            either(inputs) + " (for the spread)" * (output == "spread")
+            for inputs, output in zip(found[:_MOST_FINDINGS], outputs, strict=False)
+        ]
         more = [f"and {len(found) - len(shown):,} more"] * (len(found) > len(shown))
         parts.append(Markup("What probably matters: {}.").format(Markup("; ").join(shown + more)))
     forced = analysis.fit.forced
@@ -75,9 +79,10 @@ def _smallest_set(analysis: Analysis) -> Iterator[Markup]:
         return
     needed = list(analysis.smallest_set.index[analysis.smallest_set["needed"]])
     if 0 < len(needed) < len(analysis.fit.table):
-        yield Markup("{} {} about as well as all {:,}: {}.").format(
+        yield Markup("{} {}{} about as well as all {:,}: {}.").format(
             counted(len(needed), "input"),
             "predict" if needed[1:] else "predicts",
+            " the mean" * ("spread" in analysis.fit.output_names),
             len(analysis.fit.table),
             names(needed),
         )
@@ -109,7 +114,7 @@ def _shape(analysis: Analysis) -> Iterator[Markup]:
     fit = analysis.fit
     if not isinstance(fit, SelectingFit) or not analysis.notable:
         return
-    what, prior = (fit.predictor.family if fit.has_rows else Family).shape_words, fit.prior_structures
+    what, prior = (fit.predictor.family if fit.has_rows else Family).shape_words, fit.level.prior_structures
     before = f" (before any data, {chance(prior.chance(prior.is_linear))})" if prior else ""
     yield Markup("The chance that the {} is exactly linear is {}{}.").format(
         what, chance(linear_probability(fit)), before

@@ -19,6 +19,7 @@ from bayesnet_select.results.kinds import NetworkFit
 from bayesnet_select.results.prediction.performance import coverage, measures
 
 _MOST_SETS = 5
+_LEAST_NAMED = 0.25  # Below this inclusion, the output that an input reaches is not worth naming.
 _LONG_SET = 6
 _MOST_QUANTITIES = 40
 
@@ -69,6 +70,8 @@ def relevance_table(
         columns.append(
             Column("Direction", list(map(Cell, directions.reindex(table.index).fillna(""))), meaning)
         )
+    if "output" in table:
+        columns.append(_outputs(table["output"].where(table["inclusion"] > _LEAST_NAMED, "")))
     return Table("Relevance", columns)
 
 
@@ -81,6 +84,8 @@ def findings_table(analysis: Analysis) -> Table | None:
         Column("Finding", [Cell(either(members)) for members in inputs], meaning, is_text=True),
         _chances("Probability", probabilities, "That the model needs it, or at least one of them."),
     ]
+    if "output" in analysis.findings:
+        columns.append(_outputs(analysis.findings["output"]))
     return Table("Findings", columns)
 
 
@@ -234,6 +239,16 @@ def _inclusions(table: pd.DataFrame) -> list[Column]:
         ),
         _numbers("Connections", table["frequency"], "{:.1f}".format, "Its mean number of connections."),
     ]
+
+
+def _outputs(outputs: pd.Series) -> Column:
+    meanings = {
+        "level": "The level is the typical outcome.",
+        "spread": "The spread is how much rows vary around it.",
+        "change": "The change is how a hazard ratio grows or fades with time.",
+    }
+    meaning = " ".join(words for output, words in meanings.items() if output in " ".join(outputs))
+    return _texts("Moves", outputs)._replace(meaning=f"Which of the network's outputs it reaches. {meaning}")
 
 
 def _scales(table: pd.DataFrame) -> list[Column]:

@@ -1,13 +1,15 @@
 """The interface that tables, plots and reports use to read any kind of fit."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from bayesnet_select.compat.arviz import Trace, group
+from bayesnet_select.data.messages import listed, quoted
 from bayesnet_select.results.inputs.structures import Structures
 from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.record import FitRecord
@@ -22,6 +24,7 @@ class Fit:
 
     idata: Trace
     network: str | None = None
+    output: int | None = None  # If this is set, only the paths to that one of ``output_names`` count.
 
     described_as: ClassVar[str]  # Error messages name the kind of fit in these words.
     method: ClassVar[str]  # Reports name the method in these words.
@@ -41,7 +44,12 @@ class Fit:
         """The relevance table. An input that was left out has a Bayes factor of 1, and otherwise zeros."""
         table = self._table()
         whole = table.reindex(list(self.record.members if self.record else table.index))
-        whole = whole.fillna({"bayes_factor": 1.0}).fillna(0.0).astype(table.dtypes).rename_axis("input")
+        whole = (
+            whole.fillna({"bayes_factor": 1.0, "output": ""})
+            .fillna(0.0)
+            .astype(table.dtypes)
+            .rename_axis("input")
+        )
         return self._untied(whole.sort_values(list(self.ranked_by), ascending=False, kind="stable"))
 
     def _untied(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -52,6 +60,34 @@ class Fit:
         """The inputs that the prior leaves no doubt about."""
         prior = self.table.get("prior_inclusion")
         return [] if prior is None else list(prior.index[prior >= 1 - 1e-12])
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        """The names that the family gives to the network's outputs. The logits of classes share one."""
+        return ("level",)
+
+    def for_output(self, name: str | None) -> Self:
+        """Return the fit as one named output sees it. None stands for all of them."""
+        if name is not None and name not in self.output_names:
+            known = listed(self.output_names) if self.output_names else "no named output"
+            raise ValueError(
+                f"output is {quoted(name)}, but this fit has {known}. Correct it, or leave it out."
+            )
+        if name is None or len(self.output_names) == 1:
+            return self
+        return self._by_output[self.output_names.index(name)]
+
+    @cached_property
+    def _by_output(self) -> list[Self]:
+        views = [replace(self, output=at) for at in range(len(self.output_names))]
+        for view in views:  # They share what was read from the trace.
+            vars(view).update({key: getattr(self, key) for key in ("record", "draws")})
+        return views
+
+    @property
+    def level(self) -> Self:
+        """The fit as its first output sees it, which is what shapes and interactions speak of."""
+        return self.for_output(self.output_names[0]) if self.output_names[1:] else self
 
     def ever_uses(self, name: str) -> bool:
         return bool(self.table.at[name, self.ranked_by[0]])
@@ -108,6 +144,11 @@ class SelectingFit(Fit):
     @property
     def prior_structures(self) -> Structures | None:
         return None
+
+    def output_chances(self, inputs: Iterable[str]) -> pd.Series:
+        """Return the chance that these inputs reach each named output, given that one of them is in."""
+        chances = {name: self.for_output(name).structures.chance_of(inputs) for name in self.output_names}
+        return pd.Series(chances) / max(self.structures.chance_of(inputs), 1e-300)
 
     def sharing(self, inputs: list[int]) -> np.ndarray:
         """Return, for each pair of these inputs, the probability that both feed the same unit."""

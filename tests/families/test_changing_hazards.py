@@ -13,6 +13,8 @@ import bayesnet_select as bns
 from bayesnet_select.auto.hazards import choose_hazards, trend_tests
 from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import family_named
+from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.effect_descriptions import describe_effects
 from tests.fixtures.outcomes import outcome_estimator
 from tests.kernel.outcomes import OUTCOMES
 
@@ -134,3 +136,11 @@ def test_a_network_with_two_outputs_gets_the_changing_term():
     assert net.likelihoods[0].family.outputs == ("level", "change")
     with pytest.raises(ValueError, match="hazards"):
         fitted(X, y, hazards="crossing")
+
+
+def test_the_report_tells_only_the_effect_that_changes_as_changing(crossing):
+    found = crossing.findings()
+    assert "change" in found["output"][found["inputs"] == ("arm",)].item()
+    told = {one.member: " ".join(one.sentences) for one in describe_effects(Analysis(crossing._fit))[0]}
+    assert "changes with time" in told["arm"] and told["arm"].count("times as high") == 2
+    assert "changes with time" not in told["x0"] and "on average over time" in told["x0"]

@@ -18,15 +18,16 @@ _SUREST_FACTOR = 10_000
 
 
 def network_factors(
-    draws: NetworkDraws, is_in: np.ndarray, prior_inclusion: np.ndarray
+    draws: NetworkDraws, is_in: np.ndarray, prior_inclusion: np.ndarray, reach: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each input's Bayes factor and ``bound``, given the indicators ``is_in`` as (draw, input).
 
-    The factor is 1 for an input that the prior forces in or out.
+    The factor is 1 for an input that the prior forces in or out. If ``is_in`` counts the paths to one output,
+    ``reach`` is the prior chance of such a path for an input that is in.
     """
     inclusion, resolution = is_in.mean(axis=0), min(_RESOLVED_DRAWS / len(is_in), 0.5)
     resolved = np.clip(inclusion, resolution, 1 - resolution)
-    against = _odds_against(draws, is_in)
+    against = (_odds_against(draws, np.concatenate(draws.live.inclusion)) + (1 - reach)) / reach
     is_open = _is_open(prior_inclusion) & (against > 0)
     factors = np.where(is_open, resolved / (1 - resolved) * against, 1.0)
     return factors, np.sign(inclusion - resolved) * is_open

@@ -10,6 +10,7 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.association import associations
+from bayesnet_select.results.inputs.selection import outputs_named
 from bayesnet_select.results.kinds import as_kind
 
 LEVEL = 0.9
@@ -24,13 +25,18 @@ _LEAST_INCLUSION = 0.002
 
 
 @with_given_names
-def findings(fit: Trace, level: float = LEVEL, network: str | None = None) -> pd.DataFrame:
+def findings(
+    fit: Trace, level: float = LEVEL, network: str | None = None, *, output: str | None = None
+) -> pd.DataFrame:
     """Return the findings, surest first: ``inputs``, and the ``probability`` that at least one is in.
 
     A finding is one input, or several correlated ones, most probable first, among which the data cannot
     choose. Each has a probability of ``level`` or more. No input is in two, and a forced one is in none.
+
+    ``output`` keeps to the paths to one named output, such as "level" or "spread". Without it, a path to any
+    counts, and if the family has several, a column ``output`` says which, as in ``relevance``.
     """
-    level, view = check_between("level", level, 0, 1), as_kind(SelectingFit, fit, network)
+    level, view = check_between("level", level, 0, 1), as_kind(SelectingFit, fit, network).for_output(output)
     table = view.table.drop(index=view.forced)
     is_sure = table["inclusion"] >= level
     rows = [((str(name),), inclusion) for name, inclusion in table["inclusion"][is_sure].items()]
@@ -39,6 +45,10 @@ def findings(fit: Trace, level: float = LEVEL, network: str | None = None) -> pd
         pool = _Pool.of(view, rest)
         rows += [(tuple(rest.index[members]), pool.chance(members)) for members in _disjoint(pool, level)]
     found = pd.DataFrame(rows, columns=["inputs", "probability"]).astype({"probability": float})
+    if "output" in table:
+        found["output"] = pd.Series(
+            [outputs_named(view.output_chances(one)) for one, _ in rows], dtype=object
+        )
     return found.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 
 

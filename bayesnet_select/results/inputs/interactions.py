@@ -25,7 +25,7 @@ def interactions(idata: Trace, top: int = 10, network: str | None = None) -> pd.
     output is the log odds; for costs, counts and survival, the logarithm of the mean or of the hazard.
     """
     check_count("top", top, 1)
-    fit = as_kind(SelectingFit, idata, network)
+    fit = as_kind(SelectingFit, idata, network).level
     nonlinear = fit.table["nonlinear"].sort_values(ascending=False, kind="stable")
     names = list(nonlinear.index[nonlinear > _LEAST_SHARED][:_CANDIDATES])
     shared = fit.sharing([fit.structures.names.index(name) for name in names])
@@ -43,10 +43,10 @@ def interactions(idata: Trace, top: int = 10, network: str | None = None) -> pd.
 def _strengths(fit: Fit, pairs: list[tuple[str, str]]) -> np.ndarray:
     predictor = fit.predictor
     X = predictor.background(EFFECT_ROWS)
-    unit = np.abs(predictor.linear(X)).max() or 1.0
+    unit = np.abs(predictor.level(X)).max() or 1.0
 
     def output(*names: str) -> np.ndarray:
-        values = predictor.linear(exchanged(predictor, X, list(names))).mean(axis=1)
+        values = predictor.level(exchanged(predictor, X, list(names))).mean(axis=1)
         values = values / unit
         is_softmax = predictor.is_classifier and values.shape[1] > 1
         return values - values.mean(axis=1, keepdims=True) if is_softmax else values

@@ -11,7 +11,7 @@ from bayesnet_select.results.kinds import as_fit, as_kind
 
 
 @with_given_names
-def relevance(idata: Trace, network: str | None = None) -> pd.DataFrame:
+def relevance(idata: Trace, network: str | None = None, *, output: str | None = None) -> pd.DataFrame:
     """Return a table by input, most relevant first. ``network`` names one of several in the trace.
 
     ``inclusion``, ``mcse``
@@ -23,10 +23,15 @@ def relevance(idata: Trace, network: str | None = None) -> pd.DataFrame:
     ``bound``
         Where the draws cannot resolve the Bayes factor: 1 if it is at least the figure given, and -1
         if at most. Otherwise 0.
+    ``output``
+        Only if the family has several named outputs: those that the input reaches, given that it is in, with
+        a chance of 0.9, such as "spread" or "level and spread". If none is that sure, "level or spread".
+
+    The argument ``output`` keeps every column to the paths to that one output.
 
     The trace of a BARS search gives the first six. That of an ARD network gives its scales instead.
     """
-    return as_fit(idata, network).table
+    return as_fit(idata, network).for_output(output).table
 
 
 @with_given_names
@@ -48,5 +53,5 @@ def linear_probability(idata: Trace, network: str | None = None) -> float:
     That holds when no input feeds a unit. With two classes it also holds for one unit and no shortcut.
     A unit with small weights is nearly linear, so a low figure does not prove a marked curve.
     """
-    structures = as_kind(SelectingFit, idata, network).structures
+    structures = as_kind(SelectingFit, idata, network).level.structures
     return structures.chance(structures.is_linear)

@@ -6,6 +6,18 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+SURE_OUTPUT = 0.9
+
+
+def outputs_named(chances: pd.Series) -> str:
+    """Name the outputs that an input reaches, from the chance of each given that the input is in.
+
+    Those that it surely reaches are joined by "and". If there is none, the candidates are joined by "or".
+    """
+    if (sure := chances >= SURE_OUTPUT).any():
+        return " and ".join(chances.index[sure])
+    return " or ".join(chances.index[chances > 1 - SURE_OUTPUT])
+
 
 def check_fdr(fdr: float | None) -> None:
     if fdr is not None and not (isinstance(fdr, Real) and 0 <= float(fdr) <= 1):

@@ -48,7 +48,8 @@ def shapes(
     The main effect is the mean over the rows. It rises if its best line does, and is curved if that line
     leaves a tenth of its variance. The input interacts if a tenth of its whole effect is not its main effect.
     A draw without the input has none of these. Levels with no order neither rise nor fall, and have NaN.
-    Of several classes, ``output`` names the one that rises or falls.
+    Of several classes, ``output`` names the one that rises or falls. Where the family has several named
+    outputs, such as a level and a spread, the shape is that of the level.
     """
     view = as_fit(fit, network)
     predictor, rows = view.predictor, {}
@@ -70,7 +71,11 @@ def directions(fit: Fit, inputs: Iterable[str]) -> pd.Series:
     found = shapes(
         fit, [name for name in inputs if fit.predictor.members(name) == [name] and fit.ever_uses(name)]
     )
-    return pd.Series([EffectShape(*row).direction for row in found.to_numpy()], found.index, object)
+    words = pd.Series([EffectShape(*row).direction for row in found.to_numpy()], found.index, object)
+    # Any later output but the spread moves the prediction too, so the level's direction may not be its own.
+    for output in set(fit.output_names[1:]) - {"spread"}:
+        words[fit.for_output(output).table["inclusion"][words.index] >= SURE] = ""
+    return words
 
 
 def shape_of(dependence: PartialDependence, index: int) -> EffectShape:
@@ -88,7 +93,7 @@ def shape_of(dependence: PartialDependence, index: int) -> EffectShape:
         )
         shares = counts / counts.sum()
     batches = dependence.by_row(
-        values, predictor.background(_ROWS), lambda X: predictor.linear(X).swapaxes(0, 1)
+        values, predictor.background(_ROWS), lambda X: predictor.level(X).swapaxes(0, 1)
     )
     effect = np.concatenate(list(batches), axis=1).astype(float)  # (draw, value, row, output)
     effect /= np.abs(effect).max() or 1.0

@@ -1,5 +1,6 @@
 """A weighted collection of structures: a network's draws, those of its prior, or the models of a search."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +44,10 @@ class Structures:
     @property
     def units_posterior(self) -> np.ndarray:
         return np.bincount(self.units, self.shares, self.most_units + 1)
+
+    def chance_of(self, inputs: Iterable[str]) -> float:
+        """Return the probability that at least one of these inputs is in."""
+        return self.chance(self.has_input[:, np.isin(self.names, list(inputs))].any(axis=1))
 
     def chance(self, holds: np.ndarray) -> float:
         """Return the total probability of the structures for which ``holds`` is true."""

@@ -13,6 +13,7 @@ from bayesnet_select.results.diagnostics.network import network_verdict
 from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.inputs.bayes_factors import network_factors
 from bayesnet_select.results.inputs.partial_dependence import moved_by
+from bayesnet_select.results.inputs.selection import outputs_named
 from bayesnet_select.results.inputs.structures import Structures
 from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.verdict import Verdict
@@ -36,10 +37,31 @@ class NetworkFit(SelectingFit):
     def draws(self) -> NetworkDraws:
         return NetworkDraws.from_trace(self.idata, self.network)
 
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        family = self.draws.family
+        return () if family.name is None and self.draws.layout.outputs > 1 else family.outputs
+
+    @cached_property
+    def forced(self) -> list[str]:
+        layout = self.draws.layout
+        prior = pd.Series(self.draws.prior.prior_inclusion(layout), layout.inputs)
+        return list(self.table.index.intersection(prior.index[prior >= 1 - 1e-12], sort=False))
+
+    @cached_property
+    def _live(self) -> SparseDraws:
+        return self._counted(self.draws.live)
+
+    def _counted(self, live: SparseDraws) -> SparseDraws:
+        return live if self.output is None else live.towards(self.output)
+
     def _table(self) -> pd.DataFrame:
-        layout, live = self.draws.layout, self.draws.live
-        prior = self.draws.prior.prior_inclusion(layout)
-        factors, bounds = network_factors(self.draws, np.concatenate(live.inclusion), prior)
+        layout, live, reach = self.draws.layout, self._live, 1.0
+        if self.output is not None:  # Every prior treats the outputs alike, and the inputs nearly so.
+            before = self._prior_draws
+            reach = self._counted(before).inclusion.sum() / max(before.inclusion.sum(), 1) or 1.0
+        prior = self.draws.prior.prior_inclusion(layout) * reach
+        factors, bounds = network_factors(self.draws, np.concatenate(live.inclusion), prior, reach)
         feeding = np.where(layout.targets < layout.units, layout.owners, -1)
         columns = {
             "inclusion": live.inclusion.mean(axis=(0, 1)),
@@ -50,14 +72,23 @@ class NetworkFit(SelectingFit):
             "frequency": live.frequencies(),
             "bound": bounds.astype("int8"),
         }
-        return pd.DataFrame(columns, index=list(layout.inputs))
+        table = pd.DataFrame(columns, index=list(layout.inputs))
+        if self.output is None and self.output_names[1:]:
+            paths = {
+                name: self.for_output(name)._live.inclusion.mean(axis=(0, 1)) for name in self.output_names
+            }
+            chances = pd.DataFrame(paths, table.index).div(table["inclusion"].clip(1e-300), axis=0)
+            table["output"] = pd.Series(
+                [outputs_named(row) for _, row in chances.iterrows()], table.index, object
+            )
+        return table
 
     def _untied(self, table: pd.DataFrame) -> pd.DataFrame:
         """Order the inputs whose inclusion is exactly 1 by the size of their effect."""
         sure = table.index[table["inclusion"] == 1]
         if len(sure) < 2 or not self.has_rows:
             return table
-        predictor = self.predictor_with(_RANKING_DRAWS)
+        predictor = self.predictor_with(_RANKING_DRAWS).for_output(self.output or 0)
         sizes = {name: moved_by(predictor, name, pairs=300).mean() for name in sure}
         return table.loc[[*sorted(sure, key=lambda name: -sizes[name]), *table.index[len(sure) :]]]
 
@@ -80,17 +111,20 @@ class NetworkFit(SelectingFit):
 
     @cached_property
     def structures(self) -> Structures:
-        return Structures.of_network(self.draws.live, self.draws.family)
+        return Structures.of_network(self._live, self.draws.family)
 
     @cached_property
     def prior_structures(self) -> Structures:
+        return Structures.of_network(self._counted(self._prior_draws), self.draws.family)
+
+    @cached_property
+    def _prior_draws(self) -> SparseDraws:
         layout = self.draws.layout
         count = int(np.clip(_PRIOR_CELLS // layout.n_connections, 200, _PRIOR_DRAWS))
-        drawn = self.draws.prior.draw(layout, count, np.random.default_rng(0))
-        return Structures.of_network(SparseDraws.of(layout, drawn[None]), self.draws.family)
+        return SparseDraws.of(layout, self.draws.prior.draw(layout, count, np.random.default_rng(0))[None])
 
     def sharing(self, inputs: list[int]) -> np.ndarray:
-        layout, live = self.draws.layout, self.draws.thinned(_SHARING_DRAWS).live
+        layout, live = self.draws.layout, self._counted(self.draws.thinned(_SHARING_DRAWS).live)
         place = pd.Index(inputs, dtype=int).get_indexer(pd.Index(layout.owners))
         feeds = live.any_by(
             np.where(place < 0, -1, layout.targets * len(inputs) + place), layout.units * len(inputs)

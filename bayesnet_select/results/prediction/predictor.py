@@ -92,6 +92,30 @@ class Predictor:
         """Whether there are several targets, or more than two classes."""
         return len(self.outputs) > 1 + self.is_classifier
 
+    def level(self, X: np.ndarray) -> np.ndarray:
+        """Return ``linear`` without any named outputs after the first, such as the spread."""
+        return self.linear(X)[..., : 1 if self.family.outputs[1:] else None]
+
+    def for_output(self, output: int) -> "Predictor":
+        """Return a predictor of the exponential of a later named output, relative to a typical row's.
+
+        The first output stands for the mean, so its predictor is this one.
+        """
+        if not output:
+            return self
+        typical = self.linear(self.background(MEAN_ROWS))[..., output, None].mean(axis=0)
+
+        def linear(X: np.ndarray) -> np.ndarray:
+            return self.linear(X)[..., output, None] - typical
+
+        def by_draw(X: np.ndarray) -> np.ndarray:
+            return np.exp(linear(X).clip(-100, 100)).swapaxes(0, 1)
+
+        names = [f"relative {self.family.outputs[output]}"]
+        return replace(
+            self, by_draw=by_draw, linear=linear, outputs=names, family=Family(), y=None, exposure=None
+        )
+
     def averaged(self, mean: Callable[..., np.ndarray], outputs: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Apply a family method, such as ``mean``, and average it over the effects of a new cluster."""
         mean = partial(mean, parameters=self.parameters)
@@ -165,7 +189,7 @@ class Predictor:
         if len(shares) <= most:
             return np.arange(len(shares)), shares
         rows = self.chosen_rows(20 * MEAN_ROWS)
-        levels = [self.linear(self.X[some])[..., -1].mean(axis=1) for some in np.array_split(rows, 20)]
+        levels = [self.level(self.X[some])[..., -1].mean(axis=1) for some in np.array_split(rows, 20)]
         rows = rows[np.argsort(np.concatenate(levels), kind="stable")]
         reached = np.cumsum(shares[rows]) / shares[rows].sum()
         return rows[np.searchsorted(reached, (np.arange(most) + 0.5) / most)], np.full(most, 1 / most)
