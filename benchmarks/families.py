@@ -30,7 +30,9 @@ FIELDS = {
     "ordinal": {"grades": 5, "anchor": 1},
     "survival": {"horizon": 1.0, "unit": 1.0, "knots": [0.0, 0.1, 0.3, 0.6, 1.0]},
 }
-NAMES = ["gaussian", *(name for name in FAMILIES if name not in ("gaussian", "squared"))]
+# A line may also be another form of a family, whose name then comes last.
+FORMS = {"changing survival": FIELDS["survival"] | {"changes": True}}
+NAMES = ["gaussian", *(name for name in FAMILIES if name not in ("gaussian", "squared")), *FORMS]
 PRIOR, CLUSTER_ROWS = bns.CappedSparsity(), 4
 ROWS, COLUMNS, UNITS = 80, 6, 3  # of a calibration set
 
@@ -46,7 +48,7 @@ def run(quick: bool) -> Iterator[Table]:
 
 def _family(name: str, sets: int) -> tuple[Family, dict[str, np.ndarray], tuple[float, ...]]:
     """Also prior draws of its parameters, and their priors' constants."""
-    family = replace(FAMILIES[name], **FIELDS.get(name, {}))
+    family = replace(FAMILIES[name.split()[-1]], **(FIELDS | FORMS).get(name, {}))
     constants = family.constants(Observed(np.array([-10.0, 10.0])))
     with pm.Model():
         variables = family.priors("fit", constants)
@@ -55,12 +57,12 @@ def _family(name: str, sets: int) -> tuple[Family, dict[str, np.ndarray], tuple[
 
 
 def _observed(family: Family, output: np.ndarray, own: dict[str, Any], scale: float, rng: Any) -> Observed:
-    """``scale`` is the intercepts', or 0 for no clusters."""
+    """``output`` is (row, output). ``scale`` is the intercepts', or 0 for no clusters."""
     clusters = np.arange(len(output)) // CLUSTER_ROWS
-    output = output + scale * rng.standard_normal(len(output))[clusters]
+    output = output + scale * rng.standard_normal(len(output))[clusters, None] * np.eye(1, output.shape[1])
     # The rows stand in the place of draws, so that each has a level of its own.
     own = {name: np.broadcast_to(value, (len(output), *np.shape(value))) for name, value in own.items()}
-    y = family.predictive(output[None, :, None], rng.random(len(output)), own)[0]
+    y = family.predictive(output[None], rng.random(len(output)), own)[0]
     if family.y_columns > 1:
         censored_at = rng.exponential(2, len(y))
         y = np.column_stack([np.minimum(y, censored_at), y < censored_at])
@@ -74,14 +76,16 @@ def _sampler(layout: Layout, X: np.ndarray, seen: Observed, family: Family, cons
 
 def _costs(names: list[str], draws: int) -> Table:
     rng = np.random.default_rng(0)
-    X, layout, rows = rng.standard_normal((1000, 20)), Layout.build([f"x{j}" for j in range(20)], 10, 1), []
+    X, rows = rng.standard_normal((1000, 20)), []
     signal = 0.5 * X[:, 0] + 0.7 * np.sin(1.5 * X[:, 1]) + 0.4 * X[:, 2] * X[:, 3]
     typical = {"variance": 0.5, "nu": 4.0, "shape": 2.0, "alpha": 3.0}
     for name in names:
         (family, _, constants), row = _family(name, 2), {"family": name}
+        layout = Layout.build([f"x{j}" for j in range(20)], 10, len(family.outputs))
+        output = np.column_stack([signal, 0.4 * X[:, 4]])[:, : layout.outputs]
         own = {key: typical.get(key, start) for key, start in family.starts().items()}
         for title, scale in (("ms a draw", 0.0), ("with 250 clusters", 0.5)):
-            sampler = _sampler(layout, X, _observed(family, signal, own, scale, rng), family, constants)
+            sampler = _sampler(layout, X, _observed(family, output, own, scale, rng), family, constants)
             chains = Chains.start(sampler, PRIOR.start(layout), count=2, tune=draws // 2, seed=0)
             sample(sampler, chains, 1, n_jobs=1)
             row[title] = 500 * cpu_timed(lambda: sample(sampler, chains, draws + 1, n_jobs=1))[1] / draws  # noqa: B023
@@ -92,14 +96,14 @@ def _costs(names: list[str], draws: int) -> Table:
 
 def _calibration(name: str, clustered: bool, sets: int) -> dict[str, Any]:
     family, drawn, constants = _family(name, sets)
-    layout, parts = Layout.build([f"x{j}" for j in range(COLUMNS)], UNITS, 1), []
+    layout, parts = Layout.build([f"x{j}" for j in range(COLUMNS)], UNITS, len(family.outputs)), []
     for seed in range(sets):
         rng = np.random.default_rng(seed)
         X = 0.3 * rng.standard_normal((ROWS, COLUMNS))  # narrow, so that many inputs stay in doubt
         X[:, ::2] = X[::CLUSTER_ROWS, ::2].repeat(CLUSTER_ROWS, axis=0)
         weights = rng.normal(0, np.sqrt(VARIANCE_SCALE / rng.gamma(VARIANCE_SHAPE))[layout.layers])
         truth = SparseDraws.of(layout, PRIOR.draw(layout, 1, rng)[None], weights)
-        output = NetworkDraws("truth", layout, PRIOR, "auto", truth, X).predictions(X).ravel()
+        output = NetworkDraws("truth", layout, PRIOR, "auto", truth, X).predictions(X)[0, 0]
         own, scale = {key: values[seed] for key, values in drawn.items()}, abs(rng.normal(0, SCALE_PRIOR))
         seen = _observed(family, output, own, clustered * scale, rng)
         if (invalid := family.invalid_targets(seen.y)) and invalid[0].any():
@@ -107,8 +111,11 @@ def _calibration(name: str, clustered: bool, sets: int) -> dict[str, Any]:
         sampler = _sampler(layout, X, seen, family, constants)
         chains = Chains.start(sampler, PRIOR.start(layout), count=1, tune=400, seed=seed)
         sample(sampler, chains, 600, n_jobs=1)
-        said = chains.live(layout, 600).inclusion.mean(axis=(0, 1))
-        parts.append(pd.DataFrame({"set": seed, "said": said, "true": truth.inclusion.ravel()}))
+        for at in range(layout.outputs):
+            said = chains.live(layout, 600).towards(at).inclusion.mean(axis=(0, 1))
+            parts.append(
+                pd.DataFrame({"set": seed, "said": said, "true": truth.towards(at).inclusion.ravel()})
+            )
     found, row, worst = pd.concat(parts), {"family": name + ", clustered" * clustered}, 0.0
     for band, part in found.groupby(pd.cut(found["said"], [-1, 0.2, 0.5, 0.9, 1]), observed=True):
         excess = (part["true"] - part["said"]).groupby(part["set"]).sum()

@@ -25,7 +25,7 @@ def registered():
 
 
 def with_outputs(weights, names="abcd"):
-    return planted(weights, standard_inputs(names), likelihood=LevelAndSpread.name)
+    return planted(weights, standard_inputs(names), likelihood=LevelAndSpread.name, hidden_units=4)
 
 
 @pytest.fixture(scope="module")
