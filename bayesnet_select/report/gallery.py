@@ -64,7 +64,7 @@ def with_curves(
             plot_survival(description.analysis.fit, description.member, ax=ax)
             return
         draw_effect(description.dependence, description.curve, None, ax)
-        ax.set_ylim((0, None) if description.output else limits)
+        ax.set_ylim(*(limits if limits and not description.output else (0, None)))
         _relabel(ax, description.analysis, description.member)
 
     def card(one: EffectDescription) -> Picture | None:

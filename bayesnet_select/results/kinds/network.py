@@ -1,6 +1,7 @@
 """The trace of a sparse network: an estimator's, or what ``pm.sample`` returned."""
 
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -44,19 +45,19 @@ class NetworkFit(SelectingFit):
 
     @cached_property
     def forced(self) -> list[str]:
-        layout = self.draws.layout
-        prior = pd.Series(self.draws.prior.prior_inclusion(layout), layout.inputs)
-        return list(self.table.index.intersection(prior.index[prior >= 1 - 1e-12], sort=False))
+        if self.output is None:
+            return super().forced
+        return list(compress(self.draws.layout.inputs, self.draws.layout.forced))
 
     @cached_property
-    def _live(self) -> SparseDraws:
+    def _counted_draws(self) -> SparseDraws:
         return self._counted(self.draws.live)
 
     def _counted(self, live: SparseDraws) -> SparseDraws:
         return live if self.output is None else live.towards(self.output)
 
     def _table(self) -> pd.DataFrame:
-        layout, live, reach = self.draws.layout, self._live, 1.0
+        layout, live, reach = self.draws.layout, self._counted_draws, 1.0
         if self.output is not None:  # Every prior treats the outputs alike, and the inputs nearly so.
             before = self._prior_draws
             reach = self._counted(before).inclusion.sum() / max(before.inclusion.sum(), 1) or 1.0
@@ -75,7 +76,8 @@ class NetworkFit(SelectingFit):
         table = pd.DataFrame(columns, index=list(layout.inputs))
         if self.output is None and self.output_names[1:]:
             paths = {
-                name: self.for_output(name)._live.inclusion.mean(axis=(0, 1)) for name in self.output_names
+                name: self.for_output(name)._counted_draws.inclusion.mean(axis=(0, 1))
+                for name in self.output_names
             }
             chances = pd.DataFrame(paths, table.index).div(table["inclusion"].clip(1e-300), axis=0)
             table["output"] = pd.Series(
@@ -111,7 +113,7 @@ class NetworkFit(SelectingFit):
 
     @cached_property
     def structures(self) -> Structures:
-        return Structures.of_network(self._live, self.draws.family)
+        return Structures.of_network(self._counted_draws, self.draws.family)
 
     @cached_property
     def prior_structures(self) -> Structures:

@@ -31,6 +31,10 @@ class TermFit(NetworkFit):
 
     graph: TermGraph = field(kw_only=True)
 
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return ()
+
     def predictor_with(self, most: int) -> Predictor:
         """Its X ends with each row's number, so that a row keeps its own offset wherever it is copied."""
         raw, name = super().predictor_with(most), self.graph.name
