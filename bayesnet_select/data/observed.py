@@ -6,6 +6,7 @@ import numpy as np
 
 ROW_DATA = ("row_weights", "exposure", "clusters")  # A trace holds each of these as {term}_{name}.
 MOST_BLOCKS = 500  # Every draw holds the drift in each block of time, so this bounds the size of a trace.
+_LONG_GAP = 3  # A gap in time is long if it would hold this many blocks.
 
 
 class Slope(NamedTuple):
@@ -58,14 +59,20 @@ class Observed(NamedTuple):
 def with_drift(observed: Observed, time_of_each_row: np.ndarray) -> Observed:
     """Make the clusters blocks of time, whose effects follow one another. The times are finite floats.
 
-    Each distinct time is a block. Where there are too many, neighbours are merged into blocks of even size.
+    Each distinct time is a block, unless there are too many. Then neighbours are merged, though not across
+    the longest gaps. Blocks hold two rows on average, so that the noise can be told from the drift.
     """
     distinct, place = np.unique(np.asarray(time_of_each_row, dtype=np.float64), return_inverse=True)
     if len(distinct) < 2:
         raise ValueError("All rows have the same time, so nothing can drift. Leave the time out.")
-    count = min(len(distinct), MOST_BLOCKS)
-    block = np.arange(len(distinct)) * count // len(distinct)
-    first = np.searchsorted(block, np.arange(count + 1))
+    first, most = np.arange(len(distinct) + 1), int(np.clip(len(place) // 2, 2, MOST_BLOCKS))
+    if len(distinct) > most:
+        gaps = np.diff(distinct)
+        longest = np.argsort(-gaps, kind="stable")[: most // 4]
+        breaks = 1 + longest[gaps[longest] > _LONG_GAP * np.median(gaps) * len(distinct) / most]
+        even = most - len(breaks)
+        first = np.union1d(np.arange(even + 1) * len(distinct) // even, breaks)
+    count, block = len(first) - 1, np.repeat(np.arange(len(first) - 1), np.diff(first))
     times = distinct[first[:-1]] / 2 + distinct[first[1:] - 1] / 2
     labels = tuple(map(str, range(count)))
     return observed._replace(clusters=block[place], cluster_labels=labels, slopes=(), times=times)

@@ -87,6 +87,15 @@ def checked_exposure(column: pd.Series) -> np.ndarray:
     return numbers.to_numpy()
 
 
+def checked_times(column: pd.Series) -> np.ndarray:
+    """Return the times of a drift as floats. Dates count as days since 1970, and durations as days."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if pd.api.types.infer_dtype(column) in ("datetime64", "datetime", "date"):
+        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    return numbers_of(column, "The time").to_numpy()
+
+
 def checked_clusters(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
     """Return each row's cluster number, and the labels as text in the order in which they first appear."""
     codes, labels = pd.factorize(_as_text(column))

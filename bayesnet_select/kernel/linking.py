@@ -7,7 +7,7 @@ from types import ModuleType
 from numba import typeof, types
 
 from bayesnet_select.kernel import shift
-from bayesnet_select.kernel.clusters import effects, tie
+from bayesnet_select.kernel.clusters import drift, drift_moves, effects, tie
 from bayesnet_select.kernel.compile import pointer
 from bayesnet_select.kernel.moves import paper
 from bayesnet_select.kernel.reference import Reference
@@ -38,7 +38,8 @@ def with_hooks(workspace: Workspace, name: str, is_shifted: bool = False) -> Wor
     else:
         hooks = hooks._replace(draw_parameters=hook(family, "draw_parameters"))
     if workspace.clusters.used:
-        hooks = hooks._replace(rows=rows_of(tie), tie=hook(tie, "tie"), release=hook(effects, "release"))
+        tied, moves = (drift, drift_moves) if len(workspace.clusters.drift.gaps) else (tie, effects)
+        hooks = hooks._replace(rows=rows_of(tied), tie=hook(tied, "tie"), release=hook(moves, "release"))
     if workspace.effort.paper_moves:
         hooks = hooks._replace(paper_move=hook(paper, "paper_move"))
     return workspace._replace(hooks=hooks)

@@ -144,6 +144,27 @@ class External(NamedTuple):
     slope: np.ndarray
 
 
+class Drift(NamedTuple):
+    """The effects of clusters that are blocks of time. Without a drift, there are no blocks here."""
+
+    gaps: np.ndarray  # the time from each block to the next, which is infinite for the last
+    log_memory: tuple[float, float]  # the mean and the standard deviation of the log memory's Normal prior
+    weighted: np.ndarray  # each row's curvature, as the tie takes it
+    information: np.ndarray  # the sum of that in each block
+    diagonal: np.ndarray  # the diagonal of the prior's precision matrix
+    link: np.ndarray  # minus its entry between each block and the next
+    inverse: np.ndarray  # the inverse of D, where L D L' is the posterior's precision matrix
+    carry: np.ndarray  # minus the entries below L's diagonal
+    pull: np.ndarray  # a solve's right-hand side, after the forward pass
+    sums: np.ndarray  # scratch space
+    curve: np.ndarray  # each block's curvature at the current or the proposed drift
+    anchor: np.ndarray  # (outputs, blocks), as are the rest: what is held fixed while the network moves
+    effects: np.ndarray  # the drift at the last evaluation
+    proposed: np.ndarray
+    surrogate: np.ndarray  # the surrogate data of ``drift_moves.py``, times their precision
+    residuals: np.ndarray
+
+
 class Clusters(NamedTuple):
     """The random effects. A cluster's rows lie side by side, and ``clusters/tie.py`` explains the anchor."""
 
@@ -151,6 +172,7 @@ class Clusters(NamedTuple):
     design: np.ndarray  # (rows, EFFECTS): what each effect multiplies, which is 0 for unused effects
     between: np.ndarray  # the share of each source's sum of squares that lies between clusters
     used: int  # the number of effects in use
+    outputs: int  # the number of outputs, from the first, to which effects are added
     prior_scale: float  # the scale of the half-normal prior on the effects' standard deviations
     parameters: np.ndarray  # those standard deviations, and then the effects as (effect, cluster, output)
     precision: np.ndarray  # (EFFECTS,): the precision of the effects' prior
@@ -159,6 +181,7 @@ class Clusters(NamedTuple):
     anchor: np.ndarray  # (outputs, clusters, EFFECTS): what is held fixed while the network moves
     effects: np.ndarray  # (outputs, clusters, EFFECTS): the effects at the last evaluation
     step: np.ndarray  # each cluster's proposed change
+    drift: Drift  # with a drift, ``parameters`` holds its scale, its memory, and then it as (output, block)
 
 
 class Hooks(NamedTuple):

@@ -1,8 +1,9 @@
 """The clusters' random effects, an intercept and any slopes: their prior, and how predictions use them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -12,11 +13,12 @@ from scipy.stats import qmc
 
 from bayesnet_select.data.messages import quoted, suggestion
 from bayesnet_select.data.observed import Observed, Slope
-from bayesnet_select.families.base import Parameters
+from bayesnet_select.families.base import Family, Parameters
 from bayesnet_select.kernel.state import EFFECTS
 from bayesnet_select.network.connections import Layout
 
-NAMES = ("cluster_scale", "slope_scale", "intercepts", "slopes")  # The kernel holds them in this order.
+# The kernel holds these in this order. A term has those of clusters or those of a drift.
+NAMES = ("cluster_scale", "slope_scale", "intercepts", "slopes", "drift_scale", "drift_memory", "drift")
 MOST_SLOPES = EFFECTS - 1
 SCALE_PRIOR = 1.0  # Each kind of effect has a standard deviation with a half-normal prior of this scale.
 _NODES, _NODES_OF_SEVERAL = 15, 16  # Quadrature uses this many points for one output, and for several.
@@ -41,13 +43,22 @@ def _slope_labels(slopes: Sequence[Slope], columns: Sequence[str]) -> list[str]:
     ]
 
 
-def effect_dims(term: str, observed: Observed, layout: Layout) -> dict[str, dict[str, list[str]]]:
-    """Return the dimensions of each of the clusters' variables, with their labels."""
+def outputs_with_effects(family: Family, layout: Layout) -> int:
+    """Return how many outputs get effects: every class's, or else the first alone, as with an exposure."""
+    return layout.outputs if family.has_classes else 1
+
+
+def effect_dims(
+    term: str, observed: Observed, family: Family, layout: Layout
+) -> dict[str, dict[str, list[str]]]:
+    """Return the dimensions of each of the clusters' variables, or of the drift, with their labels."""
     if observed.clusters is None:
         return {}
-    by_cluster = {f"{term}_cluster": list(observed.cluster_labels)}
-    if layout.outputs > 1:
-        by_cluster[f"{term}_output"] = list(map(str, range(layout.outputs)))
+    outputs = outputs_with_effects(family, layout)
+    by_output = {f"{term}_output": list(map(str, range(outputs)))} if outputs > 1 else {}
+    if observed.times is not None:
+        return {"drift": by_output | {f"{term}_block": list(observed.cluster_labels)}}
+    by_cluster = {f"{term}_cluster": list(observed.cluster_labels)} | by_output
     dims = {"cluster_scale": {}, "intercepts": by_cluster}
     if observed.slopes:
         by_slope = {f"{term}_slope": _slope_labels(observed.slopes, layout.columns)}
@@ -55,10 +66,10 @@ def effect_dims(term: str, observed: Observed, layout: Layout) -> dict[str, dict
     return dims
 
 
-def add_effects(name: str, observed: Observed, layout: Layout) -> dict[str, Any]:
+def add_effects(name: str, dims_of: dict[str, dict[str, list[str]]]) -> dict[str, Any]:
     """Add the random effects to the PyMC model. Each kind is Normal, with a half-normal scale."""
     model, found = pm.modelcontext(None), dict[str, Any]()
-    for key, dims in effect_dims(model.name_for(name), observed, layout).items():
+    for key, dims in dims_of.items():
         model.add_coords(dims)
         shape = {"dims": list(dims) or None, "shape": tuple(map(len, dims.values()))}
         if key.endswith("_scale"):
@@ -72,7 +83,7 @@ def add_effects(name: str, observed: Observed, layout: Layout) -> dict[str, Any]
 
 def effect_on_rows(effects: Parameters, clusters: Any, X: Any, slopes: Sequence[Slope]) -> Any:
     """Return what the clusters add to the network's output, as a tensor."""
-    total = effects["intercepts"][clusters]
+    total = effects["drift"].T[clusters] if "drift" in effects else effects["intercepts"][clusters]
     for at, slope in enumerate(slopes):
         total += (effects["slopes"][at][clusters].T * slope.of(X)).T
     return total
@@ -83,53 +94,74 @@ def design_of(X: np.ndarray, slopes: Sequence[Slope]) -> np.ndarray:
     return np.column_stack([np.ones(len(X)), *(slope.of(X) for slope in slopes)])
 
 
-class ClusterEffects(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class ClusterEffects:
     """Draws of the random effects.
 
     ``outputs`` are (row, draw, output). In ``clusters``, -1 marks a new cluster, and None means all are new.
+    Only a drift reads ``times``.
     """
 
-    values: np.ndarray  # (cluster, draw, effect, output)
+    values: np.ndarray  # (cluster, draw, effect, output), for the outputs that have effects
     scales: np.ndarray  # (draw, effect)
     slopes: Sequence[Slope]
+    outputs: int  # The network has this many outputs in all.
 
     @classmethod
-    def of(cls, parameters: Parameters, slopes: Sequence[Slope]) -> "ClusterEffects":
+    def of(cls, parameters: Parameters, observed: Observed, outputs: int) -> "ClusterEffects":
         values, scales = (
             np.atleast_3d(parameters["intercepts"])[:, None],
             parameters["cluster_scale"][:, None],
         )
-        if slopes:
-            more = parameters["slopes"].reshape(len(values), len(slopes), *values.shape[2:])
+        if observed.slopes:
+            more = parameters["slopes"].reshape(len(values), len(observed.slopes), *values.shape[2:])
             values, scales = np.hstack([values, more]), np.hstack([scales, parameters["slope_scale"]])
-        return cls(values.transpose(2, 0, 1, 3), scales, slopes)
+        return cls(values.transpose(2, 0, 1, 3), scales, observed.slopes, outputs)
 
-    def known(self, X: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-        """Return what each row's cluster adds to the outputs."""
-        return np.einsum("rdeo,re->rdo", self.values[clusters], design_of(X, self.slopes))
+    def given(
+        self, X: np.ndarray, clusters: np.ndarray | None = None, times: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean of each row's effect as (row, draw, output), and its standard deviation.
 
-    def spread(self, X: np.ndarray) -> np.ndarray:
-        """Return the standard deviation of what a new cluster adds, as (row, draw, 1)."""
-        return np.sqrt(design_of(X, self.slopes) ** 2 @ self.scales.T**2)[..., None]
+        The latter is (row, draw, 1), and is 0 where the effect is known.
+        """
+        design = design_of(X, self.slopes)
+        spread = np.sqrt(design**2 @ self.scales.T**2)[..., None]
+        mean = np.zeros((*spread.shape[:2], self.values.shape[-1]))
+        if clusters is not None:
+            known = clusters >= 0
+            mean[known] = np.einsum("rdeo,re->rdo", self.values[clusters[known]], design[known])
+            spread[known] = 0.0
+        return mean, spread
+
+    def padded(self, effects: np.ndarray) -> np.ndarray:
+        """Append zeros for the outputs that have no effects."""
+        lacking = self.outputs - effects.shape[-1]
+        return np.pad(effects, [(0, 0)] * (effects.ndim - 1) + [(0, lacking)]) if lacking else effects
 
     def averaged(
-        self, mean: Callable[..., np.ndarray], outputs: np.ndarray, X: np.ndarray, clusters: np.ndarray | None
+        self,
+        mean: Callable[..., np.ndarray],
+        outputs: np.ndarray,
+        X: np.ndarray,
+        clusters: np.ndarray | None,
+        times: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Apply ``mean`` with a known cluster's effects added, or average it over those of new clusters."""
-        clusters = np.full(len(outputs), -1) if clusters is None else clusters
-        values, is_new = mean(outputs + self.known(X, clusters)), clusters < 0
-        new, spread = outputs[is_new], self.spread(X[is_new])
-        nodes = zip(*normal_nodes(outputs.shape[-1]), strict=True)
-        values[is_new] = sum(weight * mean(new + spread * node) for node, weight in nodes)
+        """Apply ``mean`` with the effects added where they are known, and else average it over them."""
+        centre, spread = self.given(X, clusters, times)
+        outputs, is_new = outputs + self.padded(centre), spread.any(axis=(1, 2))
+        values, new, spread = mean(outputs), outputs[is_new], spread[is_new]
+        nodes = zip(*normal_nodes(centre.shape[-1]), strict=True)
+        values[is_new] = sum(weight * mean(new + spread * self.padded(node)) for node, weight in nodes)
         return values
 
-    def drawn(self, X: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
-        """Return a known cluster's effects, or a draw of a new cluster's."""
+    def drawn(
+        self, X: np.ndarray, clusters: np.ndarray | None, times: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return the effects where they are known, and else a draw of them."""
         levels = [spread_levels(len(self.scales), seed=1 + output) for output in range(self.values.shape[-1])]
-        new = self.spread(X) * ndtri(np.column_stack(levels))
-        return (
-            new if clusters is None else np.where(clusters[:, None, None] < 0, new, self.known(X, clusters))
-        )
+        centre, spread = self.given(X, clusters, times)
+        return self.padded(centre + spread * ndtri(np.column_stack(levels)))
 
 
 @cache

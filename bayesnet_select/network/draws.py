@@ -12,12 +12,13 @@ import xarray as xr
 
 from bayesnet_select.compat.arviz import Trace, group, group_names
 from bayesnet_select.data.encoding import InputEncoder
-from bayesnet_select.data.observed import ROW_DATA, Observed, Slope
+from bayesnet_select.data.observed import ROW_DATA, Observed, with_exposure
 from bayesnet_select.families import Family, family_named
 from bayesnet_select.kernel.predict import LiveConnections, predict_rows
 from bayesnet_select.network import settings
 from bayesnet_select.network.clusters import NAMES, ClusterEffects
 from bayesnet_select.network.connections import Layout
+from bayesnet_select.network.drift import DriftEffects
 from bayesnet_select.network.priors import StructurePrior, prior_from_dict
 from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.network.specification import Specification
@@ -25,6 +26,7 @@ from bayesnet_select.network.stored import read_live
 
 CHUNK_CELLS = 4_000_000  # At most this many draws x rows x outputs are held at once.
 _RESIDUAL_DRAWS = 40
+_DRIFT_DRAWS, _DRIFT_ROWS = 1000, 500
 
 
 @dataclass(eq=False)
@@ -75,12 +77,10 @@ class NetworkDraws:
         y = _values(term["y"], data) if y is None else y
         if y is None or self.lost_rows:
             return
-        labels = (
-            tuple(map(str, posterior[f"{name}_cluster"].values)) if "intercepts" in self.parameters else ()
-        )
+        dim = next((dim for dim in (f"{name}_cluster", f"{name}_block") if dim in posterior.dims), None)
+        labels = () if dim is None else tuple(map(str, posterior[dim].values))
         weights, exposure, clusters = (_values(f"{name}_{key}", data) for key in ROW_DATA)
-        slopes = tuple(Slope(*slope) for slope in term.get("slopes", ()))
-        self.observed = Observed(y, weights, exposure, clusters, labels, slopes)
+        self.observed = Observed(y, weights, exposure, clusters, labels, **settings.effects_of(term))
         if family.has_outliers and self.X is not None and len(self.X) == len(y):
             corrections = family.corrections(self.residuals(), self.observed.counts)
             self.parameters |= {key: np.full(self.live.shape, value) for key, value in corrections.items()}
@@ -116,9 +116,33 @@ class NetworkDraws:
 
     @cached_property
     def effects(self) -> ClusterEffects | None:
-        if self.observed is None or "intercepts" not in self.parameters:
+        if self.observed is None or not {"intercepts", "drift"} & set(self.parameters):
             return None
-        return ClusterEffects.of(self.by_draw, self.observed.slopes)
+        kind = ClusterEffects if self.observed.times is None else DriftEffects
+        return kind.of(self.by_draw, self.observed, self.layout.outputs)
+
+    @cached_property
+    def drift_chance(self) -> float | None:
+        """The chance that the drift is material, or None if there is no drift.
+
+        It is material if its variance over the rows exceeds 5% of the noise's plus 1% of the first output's.
+        On the output's scale, the noise's variance is the inverse of a row's mean Fisher information.
+        """
+        few = self.thinned(_DRIFT_DRAWS)
+        if not isinstance(few.effects, DriftEffects) or self.X is None or self.observed is None:
+            return None
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.observed.counts))[:_DRIFT_ROWS]
+        X, seen = self.X[rows], self.observed.take(rows)
+        outputs = np.concatenate([chunk for _, chunk in few.outputs(X)])
+        whole = with_exposure(outputs + few.effects.drawn(X, seen.clusters), seen.exposure)
+        y, nudge = seen.y if self.family.has_classes else seen.y.reshape(len(X), -1), 1e-3
+        up, down = (
+            self.family.log_density(whole + step * np.eye(1, self.layout.outputs), y, few.by_draw)
+            for step in (nudge, -nudge)
+        )
+        noise = 1 / np.average(((up - down) / (2 * nudge)) ** 2, axis=0, weights=seen.counts)
+        least = 0.05 * noise + 0.01 * outputs[..., 0].var(axis=0)
+        return float((few.effects.overall[1][:, 0] ** 2 > least).mean())
 
     def residuals(self) -> np.ndarray:
         """Return the training targets less the posterior mean of the first output."""
@@ -132,11 +156,16 @@ class NetworkDraws:
         return np.concatenate(list(self.chunks(X, clusters)), axis=2)
 
     def chunks(
-        self, X: np.ndarray, clusters: np.ndarray | None = None, mean: Callable[..., np.ndarray] | None = None
+        self,
+        X: np.ndarray,
+        clusters: np.ndarray | None = None,
+        mean: Callable[..., np.ndarray] | None = None,
+        times: np.ndarray | None = None,
     ) -> Iterator[np.ndarray]:
         """Yield ``predictions`` for a few rows at a time, in bounded memory. ``mean`` replaces the family's.
 
-        A row whose cluster is -1, or is not given, gets the average over new clusters.
+        A row whose cluster is -1, or is not given, gets the average over new clusters. With a drift,
+        so does a row that has neither a block in ``clusters`` nor a time.
         """
         squashes = self.family.link.is_compiled and mean is None
         if squashes and self.effects is None:
@@ -144,9 +173,9 @@ class NetworkDraws:
             return
         of = partial(mean or self.family.mean, parameters=self.by_draw)
         for rows, outputs in self.outputs(X):
-            known = None if clusters is None else clusters[rows]
+            known = (None if one is None else one[rows] for one in (clusters, times))
             values = (
-                of(outputs) if self.effects is None else self.effects.averaged(of, outputs, X[rows], known)
+                of(outputs) if self.effects is None else self.effects.averaged(of, outputs, X[rows], *known)
             )
             yield _by_chain(values[..., -self.layout.outputs :] if squashes else values, self.live.shape)
 

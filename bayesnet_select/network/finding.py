@@ -11,7 +11,7 @@ from bayesnet_select.network import settings
 from bayesnet_select.network.likelihoods import Likelihood
 from bayesnet_select.network.marks import beneath, marks_in
 from bayesnet_select.network.model import SparseNetwork
-from bayesnet_select.network.observed import ROW_DATA, Slope
+from bayesnet_select.network.observed import ROW_DATA
 
 Marks = dict[tuple[str, str], Any]
 
@@ -54,8 +54,8 @@ def _likelihood(model: Any, described: dict[str, Any], marks: Marks) -> Likeliho
     y = beneath(marks[name, "y"]) if term in model.potentials else model.rvs_to_values[term]
     row_data = {key: named[f"{name}_{key}"] for key in ROW_DATA if f"{name}_{key}" in named}
     given = {key: marks.get((name, key), described[key]) for key in family.given}
-    slopes = tuple(Slope(*slope) for slope in described.get("slopes", ()))
-    return Likelihood(family, term, y, row_data, given, sampled, tuple(described["constants"]), slopes)
+    constants, effects = tuple(described["constants"]), settings.effects_of(described)
+    return Likelihood(family, term, y, row_data, given, sampled, constants, **effects)
 
 
 def _are_free(model: Any, rvs: list[Any]) -> bool:

@@ -13,11 +13,18 @@ from pytensor.graph.basic import Variable
 
 from bayesnet_select.checks import check_positive
 from bayesnet_select.data.axes import check_row_order
-from bayesnet_select.data.observed import ROW_DATA, Observed, Slope
-from bayesnet_select.data.row_data import checked_clusters, checked_exposure, column_of, refuse_rows
+from bayesnet_select.data.observed import ROW_DATA, Observed, Slope, with_drift
+from bayesnet_select.data.row_data import (
+    checked_clusters,
+    checked_exposure,
+    checked_times,
+    column_of,
+    refuse_rows,
+)
 from bayesnet_select.families.base import Family, Parameters
 from bayesnet_select.network import settings
-from bayesnet_select.network.clusters import add_effects, effect_on_rows, slopes_on
+from bayesnet_select.network.clusters import add_effects, effect_dims, effect_on_rows, slopes_on
+from bayesnet_select.network.drift import add_drift
 from bayesnet_select.network.inputs import before_plain, current_value, plain
 from bayesnet_select.network.marks import claim, marked
 
@@ -34,6 +41,7 @@ class Likelihood:
     sampled: Parameters  # The family's parameters come first, and then those of any clusters.
     constants: tuple[float, ...]
     slopes: tuple[Slope, ...]
+    times: np.ndarray | None  # These are the times of a drift's blocks.
 
     @classmethod
     def add(cls, net: Any, family: Family, name: str, y: Any, weights: Any, more: Parameters) -> Likelihood:
@@ -43,15 +51,21 @@ class Likelihood:
         # Every check has passed, so a mistake leaves nothing behind in the model.
         model, constants = pm.modelcontext(None), family.constants(data)
         row_data = {key: pm.Data(f"{name}_{key}", values) for key, values in data.row_data.items()}
-        sampled = {**family.priors(name, constants), **add_effects(name, data, net.layout)}
+        sampled, dims = (
+            dict(family.priors(name, constants)),
+            effect_dims(model.name_for(name), data, family, net.layout),
+        )
+        sampled |= (
+            add_effects(name, dims) if data.times is None else add_drift(name, data.times, dims["drift"])
+        )
         for variable in sampled.values():
             claim(variable, net.name)
         output = net.output
         if "exposure" in row_data:
-            offset = pm.math.log(row_data["exposure"])
-            output += offset if output.ndim == 1 else offset[:, None] * np.eye(1, net.layout.outputs)
+            output = _plus(output, pm.math.log(row_data["exposure"]), net.layout.outputs)
         if "clusters" in row_data:
-            output += effect_on_rows(sampled, row_data["clusters"], net.X, data.slopes)
+            effect = effect_on_rows(sampled, row_data["clusters"], net.X, data.slopes)
+            output = _plus(output, effect, net.layout.outputs)
         full, is_observed = model.name_for(name), family.is_observed(weights)
         symbolic = {key: marked(one, full, key) for key, one in given.items() if isinstance(one, Variable)}
         if not isinstance(
@@ -63,9 +77,9 @@ class Likelihood:
             name, output, seen, row_data.get("row_weights"), parameters, shape=net.X.shape[0]
         )
         y_name = before_plain(y).name if isinstance(y, Variable) else None
-        described = family, y_name, list(sampled), constants, given, data.slopes
+        described = family, y_name, list(sampled), constants, given, data
         settings.record(model, f"{name}_settings", settings.of_likelihood(full, net.name, *described))
-        return cls(family, term, y, row_data, given, sampled, constants, data.slopes)
+        return cls(family, term, y, row_data, given, sampled, constants, data.slopes, data.times)
 
     def current_data(self, outputs: int, rows: int) -> Observed:
         """Return the term's data as the model holds them now, after any ``pm.set_data``."""
@@ -73,30 +87,46 @@ class Likelihood:
         data = _checked_rows(checked_targets(self.family, self.y, outputs, rows), weights, exposure)
         if codes is None:
             return data
-        count, codes = self.sampled["intercepts"].type.shape[0], column_of(codes, "clusters", rows)
+        count = self.sampled["intercepts"].type.shape[0] if self.times is None else len(self.times)
+        codes = column_of(codes, "clusters", rows)
         wanted = f"the model's clusters are numbered from 0 to {count - 1}. Build it anew for others"
         refuse_rows(codes, ~codes.isin(range(count)), "The cluster", wanted)
         labels = tuple(map(str, range(count)))
-        return data._replace(clusters=codes.to_numpy(np.int64), cluster_labels=labels, slopes=self.slopes)
+        return data._replace(
+            clusters=codes.to_numpy(np.int64), cluster_labels=labels, slopes=self.slopes, times=self.times
+        )
+
+
+def _plus(output: Any, shift: Any, outputs: int) -> Any:
+    """Add a shift to the network's output. One number for each row goes to the first output alone."""
+    return output + (shift if shift.ndim == output.ndim else shift[:, None] * np.eye(1, outputs))
 
 
 def _checked_arguments(
     net: Any, family: Family, name: str, y: Any, weights: Any, more: Parameters
 ) -> Observed:
-    exposure, clusters = more.get("exposure"), more.get("clusters")
+    exposure, clusters, drift = more.get("exposure"), more.get("clusters"), more.get("drift")
+    if clusters is not None and drift is not None:
+        raise ValueError("A term takes clusters or a drift, and not both. Leave one of them out.")
+    if isinstance(drift, Variable):
+        raise ValueError("drift must be an array, with the time of each row.")
     if isinstance(exposure, Variable) or isinstance(clusters, Variable):
         raise ValueError(
             f"exposure and clusters must be arrays. The term makes {name}_exposure and {name}_clusters, "
             "which pm.set_data can replace."
         )
-    check_row_order(net.row_labels, y=y, row_weights=weights, exposure=exposure, clusters=clusters)
+    check_row_order(
+        net.row_labels, y=y, row_weights=weights, exposure=exposure, clusters=clusters, drift=drift
+    )
     rows = len(current_value(net.X)) if isinstance(net.X, SharedVariable) else None
     data = _checked_rows(checked_targets(family, y, net.layout.outputs, rows), _held(weights), exposure)
     slopes = slopes_on(more.get("cluster_slopes", ()), net.layout.columns)
     if clusters is None:
         if slopes:
             raise ValueError("cluster_slopes needs clusters. Give those too, or leave it out.")
-        return data
+        return (
+            data if drift is None else with_drift(data, checked_times(column_of(drift, "drift", len(data.y))))
+        )
     codes, labels = checked_clusters(column_of(clusters, "clusters", len(data.y)))
     return data._replace(clusters=codes, cluster_labels=labels, slopes=slopes)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
-from bayesnet_select.data.observed import Slope
+from bayesnet_select.data.observed import Observed, Slope
 from bayesnet_select.families import Family
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.priors import StructurePrior
@@ -35,15 +35,23 @@ def of_likelihood(
     sampled: Sequence[str],
     constants: Sequence[float],
     given: Mapping[str, Any],
-    slopes: Sequence[Slope],
+    observed: Observed,
 ) -> dict[str, Any]:
     """Describe a built-in term. ``y`` names the data variable that holds its target, if there is one."""
+    times = None if observed.times is None else observed.times.tolist()
+    optional = {"fields": asdict(family), "slopes": observed.slopes, "times": times}
     return {
         **{"describes": "likelihood", "network": network, "name": name, "kind": family.name, "y": y},
         **{"sampled": list(sampled), "constants": [float(one) for one in constants]},
         **{key: getattr(value, "name", value) for key, value in given.items()},
-        **{key: value for key, value in {"fields": asdict(family), "slopes": slopes}.items() if value},
+        **{key: value for key, value in optional.items() if value},
     }
+
+
+def effects_of(described: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the ``slopes`` and the ``times`` of a described term, as ``Observed`` holds them."""
+    times = np.array(described["times"], dtype=np.float64) if "times" in described else None
+    return {"slopes": tuple(Slope(*slope) for slope in described.get("slopes", ())), "times": times}
 
 
 def record(model: Any, name: str, settings: dict[str, Any]) -> None:

@@ -36,7 +36,9 @@ class Specification:
         X = pd.DataFrame(self.X, columns=list(layout.columns), copy=False)
         forced = [name for name, is_forced in zip(layout.inputs, layout.forced, strict=True) if is_forced]
         more: dict[str, Any] = {"exposure": seen.exposure, "cluster_slopes": seen.slopes, **self.given}
-        if seen.clusters is not None:
+        if seen.times is not None:
+            more["drift"] = seen.times[seen.clusters]
+        elif seen.clusters is not None:
             more["clusters"] = np.array(seen.cluster_labels)[seen.clusters]
         with pm.Model(model=None) as model:
             size, priors = (layout.outputs, layout.units), (self.prior, self.weight_scale)

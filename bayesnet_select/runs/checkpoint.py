@@ -35,7 +35,8 @@ class Digests(NamedTuple):
 def digests_of(sampler: Sampler, chains: int, tune: int) -> Digests:
     problem = sampler.problem
     clusters = problem.clustering[:2] if problem.clustering.used else ()
-    data = _digest(*problem.exact, problem.layout.columns, *clusters)
+    times = () if problem.clustering.times is None else (problem.clustering.times,)
+    data = _digest(*problem.exact, problem.layout.columns, *clusters, *times)
     return Digests(data, settings_digest(sampler, problem.given, chains, tune))
 
 

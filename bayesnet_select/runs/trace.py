@@ -33,7 +33,8 @@ def to_trace(spec: Specification, sampler: Sampler, chains: Chains, count: int) 
     variables = _parameters(spec, sampler, draws) | {
         f"{NETWORK}_{key}": one for key, one in summaries.items()
     }
-    dims = {f"{TERM}_{key}": one for key, one in effect_dims(TERM, spec.observed, spec.layout).items()}
+    of_effects = effect_dims(TERM, spec.observed, spec.family, spec.layout)
+    dims = {f"{TERM}_{key}": one for key, one in of_effects.items()}
     dims[f"{NETWORK}_variance"] = {f"{NETWORK}_layer": list(LAYERS)}
     dims[f"{NETWORK}_inclusion"] = {f"{NETWORK}_input": list(spec.layout.inputs)}
     groups = {
@@ -67,9 +68,7 @@ def _data_groups(spec: Specification, sampled: list[str]) -> dict[str, xr.Datase
     data = _dataset(arrays, (), {X: {f"{NETWORK}_row": None, f"{NETWORK}_column": spec.layout.columns}})
     for described in (
         settings.of_network(NETWORK, spec.layout, spec.prior, spec.weight_scale, X),
-        settings.of_likelihood(
-            TERM, NETWORK, spec.family, y, sampled, spec.constants, spec.given, seen.slopes
-        ),
+        settings.of_likelihood(TERM, NETWORK, spec.family, y, sampled, spec.constants, spec.given, seen),
     ):
         variable = settings.as_variable(described)
         data[variable.name] = variable

@@ -12,6 +12,7 @@ from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import Family
 from bayesnet_select.kernel import state
 from bayesnet_select.kernel.linking import with_hooks
+from bayesnet_select.network.clusters import outputs_with_effects
 from bayesnet_select.network.connections import LAYERS, Layout
 from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE, PriorTables
 from bayesnet_select.sampler import screening
@@ -73,13 +74,13 @@ class Problem:
         # A likelihood outside the kernel must see all the rows at once, and so must the clusters and a shift.
         whole = family.name is None or observed.clusters is not None or is_shifted
         data = exact, rough, _slabs(rough, 1 if whole else -(-padded // SLAB_ROWS)), _graph(layout, X, lines)
-        clustering = Clustering.of(X, observed)
+        clustering = Clustering.of(X, observed, outputs_with_effects(family, layout))
         return cls(layout, tables, rows, *data, family, variance, given, constants, clustering, is_shifted)
 
     @cached_property
     def parameter_starts(self) -> dict[str, np.ndarray]:
         """The starting values of the family's sampled parameters and then the clusters', by name."""
-        return self.family.starts() | self.clustering.starts(self.layout.outputs)
+        return self.family.starts() | self.clustering.starts()
 
     @cached_property
     def start_vector(self) -> np.ndarray:
@@ -118,7 +119,7 @@ class Problem:
             hooks=state.Hooks(),
             parameters=parameters,
             derived=np.zeros(2 * len(parameters) + 2),
-            clusters=self.clustering.room(self.start_vector[self.family_size :], outputs),
+            clusters=self.clustering.room(self.start_vector[self.family_size :]),
             graph=state.Graph(*map(_writable, self.graph)),
             prior=self._prior(),
             effort=effort,

@@ -18,9 +18,9 @@ LONGEST_NEWTON_STEP = 1.0
 @inner
 def release(w: Workspace) -> float:
     """End the tie of ``tie.py`` and move the effects. From here on ``w.now.output`` includes them."""
-    clusters, outputs = w.clusters, w.graph.outputs
+    clusters, outputs = w.clusters, w.clusters.outputs
     rows(w, w.now, np.bool_(True))
-    for k in range(outputs):
+    for k in range(w.graph.outputs):
         copy(w.now.output[k], w.now.shifted[k])
     w.status.log_likelihood = family_score(w, w.now, np.bool_(True))
     for j in range(clusters.used):
@@ -87,10 +87,10 @@ def _add_steps(w: Workspace, into: np.ndarray, j: int) -> None:
 def _draw_scale(w: Workspace, j: int) -> None:
     """Propose a standard deviation under a flat prior on its logarithm, and correct for the true prior."""
     clusters, squares = w.clusters, 0.0
-    for k in range(w.graph.outputs):
+    for k in range(w.clusters.outputs):
         for c in range(len(clusters.step)):
             squares += clusters.effects[k, c, j] ** 2
-    scale = math.sqrt(0.5 * squares / gamma(w.stream, 0.5 * w.graph.outputs * len(clusters.step)))
+    scale = math.sqrt(0.5 * squares / gamma(w.stream, 0.5 * w.clusters.outputs * len(clusters.step)))
     if passes(w.stream, _log_prior_change(w, j, scale)):
         clusters.parameters[j] = scale
 
@@ -101,14 +101,15 @@ def _stretch(w: Workspace, j: int) -> None:
     clusters, step = w.clusters, w.clusters.step
     factor = math.exp(normal(w.stream) * 0.02 ** uniform(w.stream))
     for k in range(w.graph.outputs):
+        copy(w.trial.output[k], w.now.output[k])
+    for k in range(w.clusters.outputs):
         for c in range(len(step)):
             step[c] = (factor - 1) * clusters.effects[k, c, j]
-        copy(w.trial.output[k], w.now.output[k])
         _add_steps(w, w.trial.output[k], j)
     gain = w.status.beta * (family_score(w, w.trial, np.bool_(True)) - w.status.log_likelihood)
     if passes(w.stream, gain + _log_prior_change(w, j, factor * clusters.parameters[j])):
         clusters.parameters[j] *= factor
-        for k in range(w.graph.outputs):
+        for k in range(w.clusters.outputs):
             copy(w.now.output[k], w.trial.output[k])
             for c in range(len(step)):
                 clusters.effects[k, c, j] *= factor

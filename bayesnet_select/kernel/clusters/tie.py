@@ -13,18 +13,16 @@ from bayesnet_select.kernel.compile import inlined, inner
 from bayesnet_select.kernel.reference import by_reference
 from bayesnet_select.kernel.scoring import family_score
 from bayesnet_select.kernel.state import EFFECTS, Forward, Table, Workspace
-from bayesnet_select.kernel.vectors import fill
+from bayesnet_select.kernel.vectors import copy, fill
 
 
 @inner
 def tie(w: Workspace) -> float:
     """Compute the anchors at the start of a turn, and return what ``rows`` does."""
-    clusters, outputs, count = w.clusters, w.graph.outputs, len(w.clusters.first) - 1
+    clusters, outputs, count = w.clusters, w.clusters.outputs, len(w.clusters.first) - 1
     for j in range(EFFECTS):
         clusters.precision[j] = clusters.parameters[j] ** -2 if j < clusters.used else 1.0
-    for k in range(outputs):
-        fill(w.trial.output[k], 0.0)
-    family_score(w, w.trial, np.bool_(True))  # The curvature at an output of 0 weights the rows.
+    score_at_zero(w)
     tied = total = 0.0
     for c in range(count):
         information = _invert(w, c, w.trial.curve[0])
@@ -42,9 +40,27 @@ def tie(w: Workspace) -> float:
 
 
 @inner
+def score_at_zero(w: Workspace) -> None:
+    """Evaluate the trial at outputs of 0. The curvature there weights the rows in the tie."""
+    for k in range(w.graph.outputs):
+        fill(w.trial.output[k], 0.0)
+    family_score(w, w.trial, np.bool_(True))
+
+
+@inner
+def shifted_score(w: Workspace, f: Forward, exact: bool) -> float:
+    """Score ``f.shifted``, after copying into it the outputs that have no effects."""
+    for k in range(w.clusters.outputs, len(f.output)):
+        copy(f.shifted[k], f.output[k])
+    table = Table(f.table.X, f.table.y, f.table.weight)
+    whole = Forward(table, f.pre, f.activation, f.shifted, f.slope, f.curve, f.term, f.spare, f.shifted)
+    return family_score(w, by_reference(whole), exact)
+
+
+@inner
 def place_of(w: Workspace, j: int, c: int, k: int) -> int:
     """Return where ``clusters.parameters`` holds cluster c's effect j on output k."""
-    return w.clusters.used + (j * (len(w.clusters.first) - 1) + c) * w.graph.outputs + k
+    return w.clusters.used + (j * (len(w.clusters.first) - 1) + c) * w.clusters.outputs + k
 
 
 @inner
@@ -78,7 +94,7 @@ def rows(w: Workspace, f: Forward, exact: bool) -> float:
     clusters, beta, log_prior = w.clusters, w.status.beta, 0.0
     first, design, weighted, inverse = clusters.first, clusters.design, clusters.weighted, clusters.inverse
     precision = _four(clusters.precision)
-    for k in range(len(f.output)):
+    for k in range(clusters.outputs):
         output, shifted, anchor, effects = f.output[k], f.shifted[k], clusters.anchor[k], clusters.effects[k]
         for c in range(len(first) - 1):
             taken = _times(inverse, c, _project(weighted, output, first, c))
@@ -86,10 +102,8 @@ def rows(w: Workspace, f: Forward, exact: bool) -> float:
                 effects[c, j] = anchor[c, j] - beta * taken[j]
                 log_prior += 0.5 * precision[j] * taken[j] * (anchor[c, j] + effects[c, j])
             _add(shifted, output, design, _four(effects[c]), first, c)
-    table = Table(f.table.X, f.table.y, f.table.weight)
-    whole = Forward(table, f.pre, f.activation, f.shifted, f.slope, f.curve, f.term, f.spare, f.shifted)
-    log_likelihood = family_score(w, by_reference(whole), exact)
-    for k in range(len(f.output)):
+    log_likelihood = shifted_score(w, f, exact)
+    for k in range(clusters.outputs):
         slope, effects = f.slope[k], clusters.effects[k]
         for c in range(len(first) - 1):
             a, b, d, e = _project(design, slope, first, c)

@@ -95,7 +95,8 @@ def _guess(
     """Return the Laplace approximation for one connection, whose weight is now ``weight``."""
     if source < w.graph.fan_in:
         slope, curve = _project(pull[0], pull[1], w.rough.table.X[source])
-        if connection >= w.graph.first[w.graph.units]:  # Random intercepts absorb part of a shortcut.
+        # Random intercepts, or a drift, absorb part of a shortcut.
+        if w.graph.first[w.graph.units] <= connection < w.graph.first[w.graph.units + w.clusters.outputs]:
             curve *= 1 - w.status.tied * w.clusters.between[source]
     else:
         slope, curve = _project(pull[0], pull[1], w.now.activation[source - w.graph.fan_in])

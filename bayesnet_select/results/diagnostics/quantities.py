@@ -8,6 +8,7 @@ from bayesnet_select.compat.arviz import Trace, group
 from bayesnet_select.families import family_named
 from bayesnet_select.network.clusters import NAMES
 from bayesnet_select.network.draws import NetworkDraws, network_names
+from bayesnet_select.network.drift import DriftEffects
 from bayesnet_select.network.settings import UNIDENTIFIED, recorded
 from bayesnet_select.results.diagnostics.ladder import statistics
 from bayesnet_select.results.record import ATTRIBUTE
@@ -54,8 +55,13 @@ def shown_parameters(draws: NetworkDraws) -> dict[str, np.ndarray]:
     """Return the draws of the likelihood's scalar parameters, under the names that reports use."""
     if not set(draws.family.sampled) <= set(draws.parameters):
         return {}
-    spread = draws.parameters.get("cluster_scale")
-    return draws.family.shown(draws.parameters) | ({} if spread is None else {"clusters' spread": spread})
+    found = draws.family.shown(draws.parameters)
+    if "cluster_scale" in draws.parameters:
+        found |= {"clusters' spread": draws.parameters["cluster_scale"]}
+    if isinstance(drift := draws.effects, DriftEffects):
+        found |= {"drift's spread": drift.overall[1].reshape(draws.live.shape)}
+        found |= {"drift's correlation": drift.correlation.reshape(draws.live.shape)}
+    return found
 
 
 def user_variable_names(idata: Trace) -> list[str]:

@@ -1,7 +1,7 @@
 """Leave-one-out predictions and scores, by importance sampling from the one posterior."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ from bayesnet_select.compat.arviz import Trace, smoothed_log_weights
 from bayesnet_select.data.observed import with_exposure
 from bayesnet_select.families.regression import fit_regression
 from bayesnet_select.network.clusters import design_of, spread_levels
+from bayesnet_select.network.drift import DriftEffects
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.kinds import as_fit
-from bayesnet_select.results.prediction.integration import integrated
+from bayesnet_select.results.prediction.integration import integrated, integrated_drift
 from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.prediction.refit import FOLDS, can_refit, refits
 
@@ -60,7 +61,8 @@ def loo(idata: Trace, max_rows: int = 2000, network: str | None = None, *, refit
 
     The importance weights come from each row's term in the likelihood, the squared error included, and
     are Pareto-smoothed by ArviZ. The scores come from the predictions, so those of two taus compare.
-    With clusters, a row's whole cluster is left out, and it is predicted as one of a new cluster.
+    With clusters, a row's whole cluster is left out, and it is predicted as one of a new cluster. With a
+    drift, its whole stretch of time is left out, and it is predicted from its inputs as a row without a time.
 
     With ``refit``, if over 3% of the rows are unreliable, an estimator's sparse network without clusters is
     fitted again in five folds instead. Those are short runs on fewer rows, so they err on the cautious side.
@@ -119,6 +121,8 @@ def draw_weights(predictor: Predictor, rows: np.ndarray) -> np.ndarray:
 
 def _chunks(predictor: Predictor, rows: np.ndarray) -> list[np.ndarray]:
     first = np.flatnonzero(np.diff(row_groups(predictor, rows), prepend=-1))
+    if isinstance(predictor.effects, DriftEffects):
+        return np.split(rows, first[1:])  # Each stretch is integrated on its own.
     return np.split(rows, first[np.flatnonzero(np.diff(first // _CHUNK_ROWS)) + 1])
 
 
@@ -156,6 +160,8 @@ def _weights(predictor: Predictor, rows: np.ndarray, outputs: np.ndarray) -> tup
 
     if effects is None or predictor.clusters is None:
         terms = term(outputs)
+    elif isinstance(effects, DriftEffects):
+        terms = integrated_drift(term, outputs, effects.blocks[rows], effects)[None]
     else:
         design, known = design_of(predictor.X[rows], effects.slopes), pd.unique(predictor.clusters[rows])
         terms = integrated(term, outputs, groups, design, effects.values[known], effects.scales)
@@ -164,6 +170,9 @@ def _weights(predictor: Predictor, rows: np.ndarray, outputs: np.ndarray) -> tup
 
 
 def _left_out(predictor: Predictor, rows: np.ndarray, has_seen: bool = True) -> LeftOut:
+    clusters = predictor.clusters
+    if isinstance(drift := predictor.effects, DriftEffects):
+        predictor, clusters = replace(predictor, effects=drift.without(rows)), drift.blocks
     family, parameters, (mean, scale) = predictor.family, predictor.parameters, predictor.scaling
     y, X, effects = _as_modelled(predictor, rows)[0], predictor.X[rows], predictor.effects
     outputs = _outputs(predictor, rows)
@@ -171,13 +180,12 @@ def _left_out(predictor: Predictor, rows: np.ndarray, has_seen: bool = True) -> 
     def log_density(z: np.ndarray) -> np.ndarray:
         return family.log_density(z, y, parameters) - np.log(scale)
 
-    if effects is None or predictor.clusters is None:
+    if effects is None or clusters is None:
         densities = log_density(outputs)
     else:
-        clusters, alone = predictor.clusters[rows], (np.arange(len(rows)), np.ones((len(rows), 1)))
-        densities = integrated(
-            log_density, outputs, *alone, effects.known(X, clusters)[:, :, None], effects.spread(X)
-        )
+        (centre, spread), known = effects.given(X), effects.given(X, clusters[rows])[0]
+        alone, shifted = (np.arange(len(rows)), np.ones((len(rows), 1))), outputs + effects.padded(centre)
+        densities = integrated(log_density, shifted, *alone, (known - centre)[:, :, None], spread)
     if has_seen:
         weights, unreliable = _weights(predictor, rows, outputs)
     else:
@@ -208,6 +216,12 @@ def _importance(term: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return weights, unreliable
 
 
+def _dimmed(shares: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Return shares that all but leave out some rows. A class that only they have stays possible."""
+    shares = np.where(inside, 0.01 * shares, shares)
+    return shares / shares.sum()
+
+
 def _scores(
     predictor: Predictor, rows: np.ndarray, found: LeftOut
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
@@ -216,6 +230,11 @@ def _scores(
     y, exposure = _as_modelled(predictor, rows)
     shares = predictor.shares(rows)
     plain = fit_regression(family, y, shares, exposure)
+    if isinstance(predictor.effects, DriftEffects):
+        # A stretch sways even the overall level, so the baseline must not see it either.
+        for inside in groups == np.unique(groups)[:, None]:
+            blind = fit_regression(family, y, _dimmed(shares, inside), exposure)
+            plain.log_density[inside], plain.mean[inside] = blind.log_density[inside], blind.mean[inside]
     losses = {"log_loss": (found.log_loss, np.log(scale) - plain.log_density)}
     losses |= family.losses(predictor.y[rows], found.predictions, mean + scale * plain.mean, shares)
     scores = [

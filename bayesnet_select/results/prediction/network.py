@@ -74,7 +74,7 @@ class NetworkPredictor:
     def _means(self, rows: NewRows, mean: Callable[..., np.ndarray] | None = None) -> Iterator[np.ndarray]:
         """Yield (draw, row, column) for a few rows at a time, on the standardised scale."""
         done = 0
-        for chunk in self.draws.chunks(rows.X, rows.clusters, mean):
+        for chunk in self.draws.chunks(rows.X, rows.clusters, mean, rows.times):
             chunk, some = chunk.reshape(-1, *chunk.shape[2:]), slice(done, done + chunk.shape[2])
             done = some.stop
             yield chunk if rows.exposure is None else chunk * rows.exposure[some, None]
@@ -84,7 +84,7 @@ class NetworkPredictor:
         for positions, outputs in self.draws.outputs(rows.X):
             some = rows.moved(rows.X[positions], positions)
             if self.draws.effects is not None:
-                outputs = outputs + self.draws.effects.drawn(some.X, some.clusters)
+                outputs = outputs + self.draws.effects.drawn(some.X, some.clusters, some.times)
             yield with_exposure(outputs, some.exposure)
 
     def _new_targets(self, rows: NewRows) -> Iterator[np.ndarray]:

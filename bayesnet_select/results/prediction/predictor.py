@@ -14,6 +14,7 @@ from bayesnet_select.families import families_for
 from bayesnet_select.families.base import Family, Parameters
 from bayesnet_select.network.clusters import ClusterEffects
 from bayesnet_select.network.draws import NetworkDraws
+from bayesnet_select.network.drift import DriftEffects
 from bayesnet_select.results.prediction.network import NetworkPredictor, NewRows
 from bayesnet_select.results.record import FitRecord
 
@@ -41,7 +42,9 @@ class Predictor:
     parameters: Parameters = field(default_factory=dict)  # These are the draws of the family's parameters.
     scaling: tuple[float, float] = (0.0, 1.0)  # These are the mean and scale that standardised the target.
     exposure: np.ndarray | None = None
-    clusters: np.ndarray | None = None
+    clusters: np.ndarray | None = (
+        None  # Scores leave these out whole. With a drift, they are stretches of time.
+    )
     effects: ClusterEffects | None = None
 
     @classmethod
@@ -61,6 +64,8 @@ class Predictor:
         if (seen := draws.observed) is not None:
             y = seen.y.astype(int) if family.has_classes else mean + scale * seen.y.reshape(len(seen.y), -1)
             weights, exposure, clusters = seen.counts, seen.exposure, seen.clusters
+        if isinstance(draws.effects, DriftEffects):
+            clusters = draws.effects.stretches
         encoder = record.encoder if record else draws.encoder
         codings = encoder.codings if encoder else _as_given(draws.X, layout.columns)
         names = list(layout.columns), codings, layout.groups, prediction_names(draws, record)
