@@ -11,13 +11,22 @@ from bayesnet_select.families.links import LOGIT
 
 
 def categorical_likelihood(
-    name: str, net: Any, y: Any, row_weights: Any = None, *, clusters: Any = None, cluster_slopes: Any = ()
+    name: str,
+    net: Any,
+    y: Any,
+    row_weights: Any = None,
+    *,
+    clusters: Any = None,
+    cluster_slopes: Any = (),
+    drift: Any = None,
 ) -> Any:
     """The Bernoulli or categorical likelihood of class numbers ``y``, with ``net.output`` as logits.
 
     It is an observed variable; with ``row_weights`` it has to be a Potential.
     """
-    return Categorical().add_to(name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes)
+    return Categorical().add_to(
+        name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes, drift=drift
+    )
 
 
 class Categorical(Family):

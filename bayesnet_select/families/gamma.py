@@ -17,13 +17,22 @@ SHAPE_PRIOR = 1.0, 0.01
 
 
 def gamma_likelihood(
-    name: str, net: Any, y: Any, row_weights: Any = None, *, clusters: Any = None, cluster_slopes: Any = ()
+    name: str,
+    net: Any,
+    y: Any,
+    row_weights: Any = None,
+    *,
+    clusters: Any = None,
+    cluster_slopes: Any = (),
+    drift: Any = None,
 ) -> Any:
     """A gamma distribution with mean ``exp(net.output)`` and the shape ``{name}_shape``.
 
     The weights' priors suit a ``y`` that has been divided by its mean.
     """
-    return Gamma().add_to(name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes)
+    return Gamma().add_to(
+        name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes, drift=drift
+    )
 
 
 class Gamma(Amount):

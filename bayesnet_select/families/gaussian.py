@@ -15,15 +15,25 @@ NOISE_SHAPE, NOISE_SHARE = 1.0, 0.01
 
 
 def gaussian_likelihood(
-    name: str, net: Any, y: Any, row_weights: Any = None, *, clusters: Any = None, cluster_slopes: Any = ()
+    name: str,
+    net: Any,
+    y: Any,
+    row_weights: Any = None,
+    *,
+    clusters: Any = None,
+    cluster_slopes: Any = (),
+    drift: Any = None,
 ) -> Any:
     """Normal noise around ``net.output``, with an unknown variance named ``{name}_variance``.
 
     The weights' priors suit a standardised ``y``. With ``row_weights`` the term is a Potential.
     ``clusters`` labels the rows, here and in every other term, and gives each cluster a random intercept.
     ``cluster_slopes`` names up to three columns of X on which each has a random slope too.
+    ``drift``, in place of clusters, gives each row's time, and adds an effect that drifts as an AR(1) process.
     """
-    return Gaussian().add_to(name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes)
+    return Gaussian().add_to(
+        name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes, drift=drift
+    )
 
 
 class Gaussian(Amount):

@@ -24,10 +24,18 @@ def negative_binomial_likelihood(
     exposure: Any = None,
     clusters: Any = None,
     cluster_slopes: Any = (),
+    drift: Any = None,
 ) -> Any:
     """Counts with mean ``mu = exposure * exp(net.output)`` and variance ``mu + mu**2 / {name}_alpha``."""
     return NegativeBinomial(rate=1.0).add_to(
-        name, net, y, row_weights, exposure=exposure, clusters=clusters, cluster_slopes=cluster_slopes
+        name,
+        net,
+        y,
+        row_weights,
+        exposure=exposure,
+        clusters=clusters,
+        cluster_slopes=cluster_slopes,
+        drift=drift,
     )
 
 

@@ -19,14 +19,23 @@ SPAN = 8.0  # The prior mean of a gap between cutpoints is this, over the number
 
 
 def ordinal_likelihood(
-    name: str, net: Any, y: Any, row_weights: Any = None, *, clusters: Any = None, cluster_slopes: Any = ()
+    name: str,
+    net: Any,
+    y: Any,
+    row_weights: Any = None,
+    *,
+    clusters: Any = None,
+    cluster_slopes: Any = (),
+    drift: Any = None,
 ) -> Any:
     """Ordered logit for three or more grades ``y``, numbered from 0, on a network with one output.
 
     The cutpoint nearest the median grade is 0, since the network has a bias. Its neighbours are
     ``{name}_gaps`` apart.
     """
-    return Ordinal().add_to(name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes)
+    return Ordinal().add_to(
+        name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes, drift=drift
+    )
 
 
 @dataclass(frozen=True)

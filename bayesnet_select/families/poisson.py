@@ -24,10 +24,18 @@ def poisson_likelihood(
     exposure: Any = None,
     clusters: Any = None,
     cluster_slopes: Any = (),
+    drift: Any = None,
 ) -> Any:
     """Poisson counts with mean ``exposure * exp(net.output)``."""
     return Poisson(rate=1.0).add_to(
-        name, net, y, row_weights, exposure=exposure, clusters=clusters, cluster_slopes=cluster_slopes
+        name,
+        net,
+        y,
+        row_weights,
+        exposure=exposure,
+        clusters=clusters,
+        cluster_slopes=cluster_slopes,
+        drift=drift,
     )
 
 

@@ -22,6 +22,7 @@ def pseudo_likelihood(
     *,
     clusters: Any = None,
     cluster_slopes: Any = (),
+    drift: Any = None,
 ) -> Any:
     """Liang's pseudo-likelihood: the Potential ``-tau * H``.
 
@@ -30,7 +31,7 @@ def pseudo_likelihood(
     scalar variable of the model. ``row_weights`` multiplies each row's share of H.
     """
     return Squared().add_to(
-        name, net, y, row_weights, tau=tau, clusters=clusters, cluster_slopes=cluster_slopes
+        name, net, y, row_weights, tau=tau, clusters=clusters, cluster_slopes=cluster_slopes, drift=drift
     )
 
 

@@ -18,13 +18,22 @@ _MOST_TIED = 0.25  # With a larger share of the rows at one value, a t would fit
 
 
 def student_likelihood(
-    name: str, net: Any, y: Any, row_weights: Any = None, *, clusters: Any = None, cluster_slopes: Any = ()
+    name: str,
+    net: Any,
+    y: Any,
+    row_weights: Any = None,
+    *,
+    clusters: Any = None,
+    cluster_slopes: Any = (),
+    drift: Any = None,
 ) -> Any:
     """Student-t noise around ``net.output``, with ``{name}_nu`` degrees of freedom.
 
     ``{name}_variance`` is the square of its scale. The weights' priors suit a standardised ``y``.
     """
-    return Student().add_to(name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes)
+    return Student().add_to(
+        name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes, drift=drift
+    )
 
 
 def fenced(y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

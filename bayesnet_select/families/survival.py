@@ -33,6 +33,7 @@ def survival_likelihood(
     *,
     clusters: Any = None,
     cluster_slopes: Any = (),
+    drift: Any = None,
 ) -> Any:
     """A Potential for times that end in an ``event`` (1) or are censored (0).
 
@@ -47,7 +48,7 @@ def survival_likelihood(
     y = censored_times(pd.DataFrame({"time": pd.Series(time).array, "event": pd.Series(event).array}))
     family = Survival(changes=hasattr(net, "layout") and net.layout.outputs == 2)
     return family.add_to(
-        name, net, y.to_numpy(), row_weights, clusters=clusters, cluster_slopes=cluster_slopes
+        name, net, y.to_numpy(), row_weights, clusters=clusters, cluster_slopes=cluster_slopes, drift=drift
     )
 
 
