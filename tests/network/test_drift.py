@@ -92,7 +92,10 @@ def run_of(X, y, family=None, classes=0, draws=100, chains=2):
     family = family or family_named("gaussian")
     outputs = family.output_count(classes)
     observed = with_drift(Observed(family.typed_target(y, outputs)), np.arange(len(y)))
-    family, layout = family.suited_to(observed), Layout.build([f"x{j}" for j in range(X.shape[1])], 3, outputs)
+    family, layout = (
+        family.suited_to(observed),
+        Layout.build([f"x{j}" for j in range(X.shape[1])], 3, outputs),
+    )
     likelihood = observed, family, dict.fromkeys(family.given, 1.0), family.constants(observed)
     spec = Specification(layout, bns.CappedSparsity(), "auto", X, *likelihood)
     return Run(spec, RunPlan(chains=chains, draws=draws, tune=100), seed=0).sample_first()
