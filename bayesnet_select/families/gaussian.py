@@ -29,7 +29,7 @@ def gaussian_likelihood(
     The weights' priors suit a standardised ``y``. With ``row_weights`` the term is a Potential.
     ``clusters`` labels the rows, here and in every other term, and gives each cluster a random intercept.
     ``cluster_slopes`` names up to three columns of X on which each has a random slope too.
-    ``drift``, in place of clusters, gives each row's time, and adds an effect that drifts as an AR(1) process.
+    ``drift``, in place of clusters, gives each row's time, and adds an effect with an AR(1) prior.
     """
     return Gaussian().add_to(
         name, net, y, row_weights, clusters=clusters, cluster_slopes=cluster_slopes, drift=drift

@@ -15,6 +15,7 @@ from bayesnet_select.sampler.moves import MovePlan
 from bayesnet_select.steps.block import KernelBlock
 from bayesnet_select.steps.terms import dependence
 from tests.kernel.outcomes import OUTCOMES
+from tests.monte_carlo import LIMIT
 
 UNCOMPILED = pytensor.compile.mode.Mode("py", "fast_run").excluding("fusion", "cxx_only")
 ROWS = 141  # not a whole number of vectors
@@ -30,7 +31,9 @@ def build(likelihood, outputs, prior, scale, clustered):
         else rng.choice(OUTCOMES.get(likelihood, OUTCOMES["categorical"]).y, ROWS)
     )
     more = dict.fromkeys(family.given, 2.5) | ({"exposure": weights[::-1]} if family.has_counts else {})
-    if clustered:
+    if clustered == "drifting":
+        more |= {"drift": rng.choice(rng.exponential(size=30).cumsum(), ROWS)}
+    elif clustered:
         more |= {"clusters": rng.choice(list("abcdefg"), ROWS), "cluster_slopes": ["x3", Slope(0, -0.2, 1)]}
     with pm.Model() as model:
         groups = {"three": [1, 2, 4]}
@@ -55,10 +58,12 @@ def build(likelihood, outputs, prior, scale, clustered):
         ("categorical", 3, bns.CappedSparsity(), "clustered"),
         ("survival", 2, bns.CappedSparsity(), "auto"),
         ("survival", 2, bns.CappedSparsity(), "clustered"),
+        ("poisson", 1, bns.CappedSparsity(), "drifting"),
+        ("categorical", 3, bns.CappedSparsity(), "drifting"),
     ],
 )
 def test_equal_to_pymcs(likelihood, outputs, prior, scale, monkeypatch):
-    clustered, scale = scale == "clustered", "auto" if scale == "clustered" else scale
+    clustered, scale = (scale, "auto") if scale in ("clustered", "drifting") else (False, scale)
     monkeypatch.setattr("bayesnet_select.sampler.problem.SLAB_ROWS", 64)  # so that there are three
     model, net = build(likelihood, outputs, prior, scale, clustered)
     block = KernelBlock(model, net, dependence(model, net), MovePlan(), LadderPlan())
@@ -104,12 +109,37 @@ def test_equal_to_pymcs(likelihood, outputs, prior, scale, monkeypatch):
         np.testing.assert_allclose(found, wanted, rtol=1e-3, atol=2e-4 * size * (1 + np.abs(wanted).max()))
 
 
-def test_the_gradient_with_tied_effects_is_that_of_their_energy():
+@pytest.mark.parametrize("kind", ["clustered", "drifting"])
+def test_the_gradient_with_tied_effects_is_that_of_their_energy(kind):
     """Short steps conserve energy only along the true gradient, so every move is then accepted."""
-    model, net = build("poisson", 1, bns.CappedSparsity(), "auto", clustered=True)
+    model, net = build("poisson", 1, bns.CappedSparsity(), "auto", clustered=kind)
     sampler = KernelBlock(model, net, dependence(model, net), MovePlan(), LadderPlan()).sampler
     rng = np.random.default_rng(2)
     chain, draws = sampler.start(net.prior.draw(net.layout, 1, rng)[0], rng), sampler.empty_draws(200)
     chain.tuning.step_size[:], chain.tuning.leapfrogs[:] = 0.002, 200
     sampler.advance(sampler.problem.workspace(Effort(gradient_moves=1)), chain, draws, tuning=False)
     assert draws.acceptance[:, 0].mean() > 0.98
+
+
+def test_the_kernels_prior_on_a_drift_is_pymcs():
+    """With rows that weigh nothing, the chain must keep to the prior that the PyMC model has."""
+    times = np.repeat([0, 1, 2, 2.5, 9, 10, 40], 2)
+    with pm.Model() as model:
+        net = bns.SparseNetwork("net", times[:, None], 1, 0)
+        bns.poisson_likelihood("fit", net, np.ones(14), np.zeros(14), drift=times)
+    block = KernelBlock(model, net, dependence(model, net), MovePlan(), LadderPlan())
+    sampler, rng, names = block.sampler, np.random.default_rng(0), ("drift_scale", "drift_memory", "drift")
+    chain, draws = sampler.start(net.prior.start(net.layout), rng), sampler.empty_draws(20_000)
+    sampler.advance(sampler.problem.workspace(Effort()), chain, draws, tuning=False)
+
+    def summary(scale, memory, drift):
+        return np.column_stack([scale, np.log(memory), np.log(memory) ** 2, np.abs(np.diff(drift))])
+
+    batches = (
+        summary(*(block.part(draws, f"parameter {name}") for name in names))
+        .reshape(100, 200, -1)
+        .mean(axis=1)
+    )
+    wanted = summary(*pm.draw([model[f"fit_{name}"] for name in names], 2000, rng, mode=UNCOMPILED))
+    error = np.sqrt(batches.var(axis=0) / len(batches) + wanted.var(axis=0) / len(wanted))
+    assert (np.abs(batches.mean(axis=0) - wanted.mean(axis=0)) < LIMIT * error).all()

@@ -17,6 +17,7 @@ from tests.kernel.outcomes import OUTCOMES
 X = np.column_stack([exact.X, -exact.X[:, 0] * np.abs(exact.X[:, 1])])
 CLUSTERS = np.array([0, 1, 0, 2, 1, 0, 2, 1])
 WEIGHTS = np.array([0.5, 0.2, 0.6, 0.4, 0.3, 0.5, 0.4, 0.3])
+BLOCKS, TIMES = np.array([0, 1, 0, 4, 3, 3, 5, 1]), np.array([0, 1, 2, 2.2, 7, 8])  # One block is empty.
 SLOPES = (Slope(0, high=0.3), Slope(1))
 
 
@@ -36,6 +37,7 @@ class Case:
     with_data: bool = True
     draws: int = 400_000
     effects: int = 0  # of each cluster
+    drifts: bool = False
     beta: float = 1.0
     weighted: bool = False  # light rows leave more of the prior's draws to a rejection sampler
 
@@ -69,6 +71,8 @@ class Case:
             observed = observed._replace(
                 clusters=CLUSTERS, cluster_labels=tuple("abc"), slopes=SLOPES[: self.effects - 1]
             )
+        if self.drifts:
+            observed = observed._replace(clusters=BLOCKS, cluster_labels=tuple("012345"), times=TIMES)
         data = self.X[:rows], observed.take(np.arange(rows))
         variance = None if self.learned else exact.PAPER_SCALE**2
         tables = self.prior.tables(layout)
@@ -84,15 +88,30 @@ class Case:
             self.outcome.draw(rng, self.draws),
             np.abs(rng.standard_normal((self.draws, self.effects))),
         )
-        effects = spread.repeat(3 * self.space.outputs, axis=1)
+        effects = spread.repeat(3 * self.moved, axis=1)
         own = np.hstack([own, spread, effects * rng.standard_normal(effects.shape)])
+        own = np.hstack([own, *self._drift_draws(rng)]) if self.drifts else own
         return variance if self.learned else np.full(shape, exact.PAPER_SCALE**2), own
 
+    @property
+    def moved(self):
+        """The number of outputs that have effects."""
+        return self.space.outputs if self.family.has_classes else 1
+
+    def _drift_draws(self, rng):
+        """Return prior draws of the scale, the memory and the drift. TIMES span 8 steps."""
+        scale = np.abs(rng.standard_normal((self.draws, 1)))
+        memory = rng.lognormal(np.log(8) / 2, 1, scale.shape)
+        drift = rng.standard_normal((self.draws, self.moved, len(TIMES)))
+        for block, gap in enumerate(np.diff(TIMES), 1):
+            kept = np.exp(-gap / memory)
+            drift[..., block] = kept * drift[..., block - 1] + np.sqrt(1 - kept**2) * drift[..., block]
+        return scale, memory, scale * drift.reshape(self.draws, -1)
+
     def parts(self, own):
-        """The family's parameters, the effects' scales, and the effects."""
-        return np.split(
-            own, own.shape[1] - self.effects * 3 * self.space.outputs - np.array([self.effects, 0]), 1
-        )
+        """The family's parameters, those of the effects' prior, and the effects."""
+        prior, each = (2, len(TIMES)) if self.drifts else (self.effects, 3 * self.effects)
+        return np.split(own, own.shape[1] - each * self.moved - np.array([prior, 0]), 1)
 
     @cached_property
     def posterior(self):
@@ -104,8 +123,12 @@ class Case:
     def _log_likelihood(self, sample):
         own, _, effects = self.parts(self.scales[1])
         design = np.column_stack([np.ones(8), np.minimum(X[:, 0], 0.3), X[:, 1]])[:, : self.effects]
-        effects = effects.reshape(self.draws, self.effects, 3, self.space.outputs)[:, :, CLUSTERS]
-        output = sample.output + np.einsum("derk,re->drk", effects, design)
+        if self.drifts:
+            added = effects.reshape(self.draws, self.moved, -1)[..., BLOCKS].swapaxes(1, 2)
+        else:
+            effects = effects.reshape(self.draws, self.effects, 3, self.moved)[:, :, CLUSTERS]
+            added = np.einsum("derk,re->drk", effects, design)
+        output = sample.output + added @ np.eye(self.moved, self.space.outputs)
         if self.likelihood == "squared":
             targets = self.y[:, None] if self.space.outputs == 1 else np.eye(3)[self.y]
             by_row = -self.tau * ((exact.probabilities(output) - targets) ** 2).sum(axis=2)
@@ -120,6 +143,7 @@ class Case:
         sample = exact.Sample(self.space, on, on * weights, self.X)
         found = [sample.summary(), *[np.log(variance)] * self.learned, np.log(of_family), np.log(spread)]
         together = np.tanh(effects * sample.output[:, :1, 0])
+        found += [np.tanh(np.diff(effects) ** 2)] * self.drifts
         return np.column_stack([*found, np.tanh(effects), np.tanh(effects**2), together])
 
 

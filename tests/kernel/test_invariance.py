@@ -50,6 +50,15 @@ CASES = {
     "clustered slopes": Case(TWO, SPARSITY, "categorical", learned=True, weighted=True, effects=3),
     "clustered and tempered": Case(TWO, SPARSITY, "poisson", learned=True, effects=2, beta=0.4),
     "clustered three classes": Case(THREE, SPARSITY, "categorical", learned=True, weighted=True, effects=2),
+    "clustered spread": Case(
+        Space(2, 1, 2), SPARSITY, "location_scale", learned=True, weighted=True, beta=0.6, effects=1
+    ),
+    "drifting spread": Case(
+        Space(2, 1, 2), SPARSITY, "location_scale", learned=True, weighted=True, beta=0.6, drifts=True
+    ),
+    "drifting gaussian": Case(TWO, SPARSITY, "gaussian", learned=True, weighted=True, drifts=True),
+    "drifting and tempered": Case(TWO, SPARSITY, "poisson", learned=True, drifts=True, beta=0.4),
+    "drifting three classes": Case(THREE, SPARSITY, "categorical", learned=True, weighted=True, drifts=True),
     "tempered survival": Case(TWO, SPARSITY, "survival", learned=True, beta=0.4),
     "family changing survival": Case(
         Space(2, 1, 2), SPARSITY, "changing survival", learned=True, weighted=True
@@ -74,7 +83,7 @@ STEP_SIZE, LEAPFROGS = 1.2, 3  # coarse, so that the accept step has work to do
 
 def applies(move, case):
     """The moves know nothing of the family, so most families get them all at once."""
-    learned, is_joint = CASES[case].learned, case.startswith(("family", "clustered", "tempered"))
+    learned, is_joint = CASES[case].learned, case.startswith(("family", "clustered", "drifting", "tempered"))
     if is_joint:
         return move == "all at once"
     if move == "all at once" or (case == "paper, no data" and move not in ("paper", "unit", "fold")):
@@ -253,6 +262,9 @@ WRONG_MODULES = [
     ("clustered slopes", "clusters.tie", "log_likelihood + log_prior", "log_likelihood"),
     ("clustered poisson", "clusters.effects", "after - before + log_back", "after - before"),
     ("clustered gaussian", "clusters.effects", "math.log(scale / old) - ", "-"),
+    ("drifting gaussian", "clusters.drift", "log_likelihood + log_prior", "log_likelihood"),
+    ("drifting and tempered", "clusters.drift_moves", "return total - _half_log", "return 0 * _half_log"),
+    ("drifting gaussian", "clusters.drift_moves", " + _half_log_covariance(drift, np.int64(0), blocks)", ""),
 ]
 
 

@@ -5,6 +5,7 @@ that each solve is one pass forward through the blocks and one pass back.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -79,6 +80,12 @@ def _eliminate(drift: Drift, first: np.ndarray, values: np.ndarray) -> None:
         sums[c], pulls[c], carry = total, pull, carries[c]
 
 
+@inlined
+def _from_end(values: np.ndarray, back: int) -> Any:
+    """Return a place counted from the end. It is unsigned, which spares Numba's check for negative ones."""
+    return np.uint64(len(values) - 1 - back)
+
+
 @inner
 def _absorbed(drift: Drift, first: np.ndarray, values: np.ndarray) -> float:
     """Return the share of a column's curvature that the drift absorbs, divided by beta."""
@@ -96,18 +103,18 @@ def rows(w: Workspace, f: Forward, exact: bool) -> float:
     """Return the log-likelihood plus the tied drift's log prior, divided by beta to undo its tempering."""
     drift, first, beta, log_prior = w.clusters.drift, w.clusters.first, w.status.beta, 0.0
     weighted, information, sums = drift.weighted, drift.information, drift.sums
-    pulls, inverse, carries = drift.pull, drift.inverse, drift.carry
+    pulls, inverse, carries, ends = drift.pull, drift.inverse, drift.carry, first[1:]
     for k in range(w.clusters.outputs):
         output, shifted, anchor, effects = f.output[k], f.shifted[k], drift.anchor[k], drift.effects[k]
         _eliminate(drift, first, output)
         taken = 0.0
         for back in range(len(pulls)):
-            c = np.uint64(len(pulls) - 1 - back)
+            c = _from_end(pulls, back)
             taken = pulls[c] * inverse[c] + carries[c] * taken
             effects[c] = effect = anchor[c] - beta * taken
             # The first factor is the prior's precision matrix times ``taken``.
             log_prior += 0.5 * (sums[c] - beta * information[c] * taken) * (anchor[c] + effect)
-            for i in range(first[c], first[c + np.uint64(1)]):
+            for i in range(first[c], ends[c]):
                 shifted[i] = output[i] + effect
     log_likelihood = shifted_score(w, f, exact)
     for k in range(w.clusters.outputs):
@@ -120,8 +127,8 @@ def rows(w: Workspace, f: Forward, exact: bool) -> float:
             pulls[c], carry = pull, carries[c]
         taken = 0.0
         for back in range(len(pulls)):
-            c = np.uint64(len(pulls) - 1 - back)
+            c = _from_end(pulls, back)
             taken = pulls[c] * inverse[c] + carries[c] * taken
-            for i in range(first[c], first[c + np.uint64(1)]):
+            for i in range(first[c], ends[c]):
                 slope[i] += weighted[i] * (effects[c] - beta * taken)
     return log_likelihood + log_prior
