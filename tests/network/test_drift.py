@@ -1,5 +1,7 @@
 """The drift: its blocks, what new rows get from it, its scores, and that it keeps idle inputs out."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -139,6 +141,19 @@ def test_scores_get_no_help_from_a_rows_neighbours(series):
     _, noise, run = series
     best = np.abs(noise - noise.mean()).mean()  # This is the error of the true function of the inputs.
     assert 0.97 * best < bns.loo(run.trace()).scores.loc["absolute_error", "score"] < 1.2 * best
+
+
+def test_refitting_leaves_out_whole_stretches(series, monkeypatch):
+    X, y = series[0][:60, :1], series[1][:60]
+    fit = bns.BNNRegressor(likelihood="gaussian", chains=2, draws=50, tune=50, n_jobs=1, random_state=0)
+    with warnings.catch_warnings(action="ignore"):  # So short a run may not look sound.
+        fit.fit(X, y, time=np.arange(60))
+    monkeypatch.setattr("bayesnet_select.results.prediction.loo.TOLERATED", -1)
+    found = bns.loo(fit.idata_, refit=True)
+    # With its neighbours' help, a row would be off by a fraction of this.
+    assert (
+        found.folds == 5 and found.scores.loc["absolute_error", "score"] > 0.95 * np.abs(y - y.mean()).mean()
+    )
 
 
 def test_an_extended_run_equals_an_unbroken_one(series):

@@ -65,7 +65,8 @@ def loo(idata: Trace, max_rows: int = 2000, network: str | None = None, *, refit
     drift, its whole stretch of time is left out, and it is predicted from its inputs as a row without a time.
 
     With ``refit``, if over 3% of the rows are unreliable, an estimator's sparse network without clusters is
-    fitted again in five folds instead. Those are short runs on fewer rows, so they err on the cautious side.
+    fitted again in five folds instead, which keep stretches of time whole. Those are short runs on fewer
+    rows, so they err on the cautious side.
     """
     fit = as_fit(idata, network)
     if obstacle := loo_obstacle(fit):
@@ -76,7 +77,7 @@ def loo(idata: Trace, max_rows: int = 2000, network: str | None = None, *, refit
     found = left_out(predictor, rows)
     if refit and found.unreliable.mean() > TOLERATED and can_refit(fit):
         folds = FOLDS
-        for places, blind in refits(fit, rows):
+        for places, blind in refits(fit, rows, row_groups(predictor, rows)):
             for part, values in zip(found, _left_out(blind, rows[places], has_seen=False), strict=True):
                 part[places] = values
     kept = np.random.default_rng(0).permutation(len(rows))[:most]

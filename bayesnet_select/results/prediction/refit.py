@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesnet_select.network.drift import DriftEffects
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.kinds import NetworkFit
 from bayesnet_select.results.prediction.predictor import Predictor
@@ -16,14 +17,20 @@ _PLAN = RunPlan(chains=3, tune=200, draws=100)
 
 def can_refit(fit: Fit) -> bool:
     """A hand-written model may have more to it than its network, and a cluster is not split."""
-    return isinstance(fit, NetworkFit) and fit.record is not None and fit.predictor.clusters is None
+    if not isinstance(fit, NetworkFit) or fit.record is None:
+        return False
+    return fit.predictor.clusters is None or isinstance(fit.predictor.effects, DriftEffects)
 
 
-def refits(fit: Fit, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Predictor]]:
-    """For each fold, yield its places among ``rows``, and a predictor that has not seen those rows."""
+def refits(fit: Fit, rows: np.ndarray, groups: np.ndarray) -> Iterator[tuple[np.ndarray, Predictor]]:
+    """For each fold, yield its places among ``rows``, and a predictor that has not seen those rows.
+
+    ``groups`` numbers, from 0, the rows that must share a fold.
+    """
     assert isinstance(fit, NetworkFit)
-    spec, parameters = fit.draws.specification, fit.draws.parameters
-    for places in np.array_split(np.random.default_rng(0).permutation(len(rows)), min(FOLDS, len(rows))):
+    spec, parameters, count = fit.draws.specification, fit.draws.parameters, groups.max() + 1
+    for chosen in np.array_split(np.random.default_rng(0).permutation(count), min(FOLDS, count)):
+        places = np.flatnonzero(np.isin(groups, chosen))
         kept = np.setdiff1d(np.arange(len(spec.X)), rows[places])
         fold = replace(spec, X=spec.X[kept], observed=spec.observed.take(kept))
         found = Run(fold, _PLAN, seed=0).sample_first().draws()
