@@ -6,12 +6,12 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.logprob.transforms import LogTransform
 
+from bayesnet_select.data.observed import ROW_DATA
 from bayesnet_select.families import family_named
 from bayesnet_select.network import settings
 from bayesnet_select.network.likelihoods import Likelihood
 from bayesnet_select.network.marks import beneath, marks_in
 from bayesnet_select.network.model import SparseNetwork
-from bayesnet_select.network.observed import ROW_DATA
 
 Marks = dict[tuple[str, str], Any]
 

@@ -74,10 +74,6 @@ class FitRecord:
         return self.target_mean, self.target_scale
 
     @property
-    def likelihood_reason(self) -> str | None:
-        return self.reasons.get("likelihood")
-
-    @property
     def given_names(self) -> dict[str, Any]:
         """Each input's name as its column had it."""
         labels = (tuple(one) if isinstance(one, list) else one for one in self.column_labels or ())
