@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayesnet_select.auto import stiff
 from bayesnet_select.auto.evidence import LEAST_FACTOR
-from bayesnet_select.auto.rows import GIVEN, LEAST_ROWS, Dependence, RowSearch
+from bayesnet_select.auto.rows import COPIES, GIVEN, LEAST_ROWS, Dependence, RowSearch
 from bayesnet_select.data.encoding import InputEncoder
 from bayesnet_select.data.groups_of_rows import RowLayout
 from bayesnet_select.data.messages import DataWarning
@@ -26,6 +26,7 @@ class Request(NamedTuple):
     given: Dependence | None
     denied: Collection[str]  # It holds "clusters" or "time" if that argument was False.
     wanted: Collection[str]  # These inputs are forced in or grouped, so they are never left out as ids.
+    counts_copies: bool  # True if the user says that a row counts as often as it occurs.
     can_model: bool  # True if the estimator has random effects.
 
 
@@ -49,7 +50,10 @@ def assume(
         encoder, X = encode(dict.fromkeys(ids, "id"))
     search = RowSearch(table, layout, X, encoder, observed, stiff.responses(observed, classes))
     found = search.found(keys) if len(table) >= LEAST_ROWS else []
-    allowed = [one for one in found if one.kind not in request.denied and one.kind != (given and given.kind)]
+    found = [one for one in found if not (one.source == COPIES and request.counts_copies)]
+    # Copies leave a random effect no noise to be told from, so they only make the data count for less.
+    unused = (*request.denied, given and given.kind)
+    allowed = [one for one in found if one.kind not in unused and one.source != COPIES]
     modelled = (given or next(iter(allowed), None)) if request.can_model else None
 
     left_out = {key.name: "id" for key in keys if key.is_named and "clusters" not in request.denied}

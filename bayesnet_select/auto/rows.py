@@ -18,7 +18,7 @@ from bayesnet_select.data.observed import Observed
 from bayesnet_select.data.row_data import index_times
 
 LEAST_ROWS = 30
-ROW_ORDER, INDEX, BLOCKS, GIVEN = "row order", "index", "blocks of rows", "given"
+ROW_ORDER, INDEX, BLOCKS, COPIES, GIVEN = "row order", "index", "blocks of rows", "copies", "given"
 _LEAST_SCORE = 4.0  # Chance seldom gives a z-score above this, although its distribution is skewed.
 _LEAST_ID_SCORE = 2.0  # A column that is named like an id needs less proof.
 _LEAST_EFFECT = 1.5  # A smaller design effect seldom changes a conclusion.
@@ -30,7 +30,7 @@ class Dependence(NamedTuple):
     """One way in which rows depend on each other."""
 
     is_time: bool
-    source: str  # This is a column's name, or ROW_ORDER, INDEX, BLOCKS or GIVEN.
+    source: str  # This is a column's name, or ROW_ORDER, INDEX, BLOCKS, COPIES or GIVEN.
     column: str | None  # This is the column of X that the values come from, if there is one.
     values: np.ndarray  # Each row has its cluster's number or its time.
     score: float = np.inf
@@ -42,6 +42,8 @@ class Dependence(NamedTuple):
 
     @property
     def described(self) -> str:
+        if self.source == COPIES:
+            return "many rows are copies of others"
         what = "the level drifts over time" if self.is_time else "the rows form clusters"
         ways = {
             GIVEN: "",
@@ -76,6 +78,8 @@ class RowSearch:
         )
         has_order = not is_sorted
         clusters = sorted(filter(None, map(self._by_key, keys)), key=lambda one: -one.score)
+        if copies := [one for one in clusters if one.source == COPIES]:
+            return copies[:1]
         if has_order and not clusters and _LEAST_BLOCKS <= blocks[-1] + 1 <= len(blocks) / 1.5:
             score = stiff.cluster_score(self.residuals, blocks)
             clusters = [Dependence(False, BLOCKS, None, blocks, score)] * (score > _LEAST_SCORE)
@@ -108,7 +112,7 @@ class RowSearch:
         groups, residuals = codes_of(self.table[key.name]), self.residuals
         if key.name in self.encoder.codings:
             if not np.ptp(residuals - stiff.group_means(residuals, groups)[groups]) > 1e-9:
-                return None  # The groups are copies of whole rows, which count as a weight does.
+                return Dependence(False, COPIES, None, groups)
             if self.encoder.codings[key.name].kind == "number":
                 residuals = stiff.detrended(residuals, groups, _KEY_PIECES)
         score = stiff.cluster_score(residuals, groups)

@@ -102,7 +102,10 @@ class BNNClassifierCV(BNNClassifier, _GridOptions):
         taus = _grid("taus", self.taus)
         rates = [None] if self.rates is None else _grid("rates", self.rates)
         scorer, splits = check_scoring(self, self.scoring), split(self.cv, rows, data.seed)
-        params = self.get_params(deep=False) | {"random_state": data.seed}
+        params = self.get_params(deep=False) | {
+            "random_state": data.seed,
+            "weight_kind": data.weight_kind or "auto",
+        }
         _classifier(params, taus[0], rates[0])._plan(data)  # A final fit that cannot run is refused now.
         params |= {"chains": 1, "n_jobs": 1}
         tasks = (

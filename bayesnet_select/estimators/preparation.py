@@ -186,7 +186,7 @@ class PreparingEstimator(BaseEstimator):
             list(table), getattr(self, "groups", None), getattr(self, "always_include", ())
         )
         denied = [kind for kind in ("clusters", "time") if given[kind] is False]
-        return Request(dependence, denied, wanted, self._has_random_effects)
+        return Request(dependence, denied, wanted, self.weight_kind == "counts", self._has_random_effects)
 
     def _has_durations(self, y: Any, exposure: Any) -> bool:
         return exposure is not None and holds_durations(column_of(exposure, "exposure", len(exposure)))

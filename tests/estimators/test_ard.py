@@ -91,8 +91,8 @@ def test_draws_and_predictions_are_those_of_the_pymc_model(classes):
 @unsettled
 def test_without_data_the_chains_follow_the_prior():
     X, y = ring(rows=10)
-    with pytest.warns(DataWarning, match="do not look like counts"):
-        fit = ARDClassifier(1, draws=600, tune=200, random_state=0).fit(X[["signal"]], y, np.full(10, 1e-9))
+    fit = ARDClassifier(1, draws=600, tune=200, random_state=0, weight_kind="counts")
+    fit.fit(X[["signal"]], y, np.full(10, 1e-9))
     posterior = group(fit.idata_, "posterior")
     for name, mean in [("common_scale", np.sqrt(2 / np.pi)), ("output_scale", 3 * np.sqrt(2 / np.pi))]:
         draws = posterior[name].values
@@ -152,7 +152,8 @@ def test_no_usable_input(tmp_path):
 @unsettled
 def test_weights_count_rows():
     (X, y), counts = ring(rows=40), np.arange(40) % 3
-    brief = ARDClassifier(**QUICK | {"tune": 5, "draws": 5})  # before rounding errors can part the chains
+    # The runs end before rounding errors can part the chains.
+    brief = ARDClassifier(**QUICK | {"tune": 5, "draws": 5}, weight_kind="counts")
     repeated = clone(brief).fit(X.loc[X.index.repeat(counts)], y.repeat(counts)).predict_proba(X)
     np.testing.assert_allclose(clone(brief).fit(X, y, counts).predict_proba(X), repeated, atol=1e-6)
     assert not np.allclose(clone(brief).fit(X, y).predict_proba(X), repeated, atol=1e-3)

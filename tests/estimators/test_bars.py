@@ -253,8 +253,8 @@ def test_user_prior(search):
 @pytest.mark.parametrize(("estimator", "classes"), [(BARSClassifier, 3), (BARSRegressor, None)])
 def test_sample_weight_counts_rows(estimator, classes):
     (X, y), counts = small_data(classes), np.arange(200) % 3
-    weighted = linear(estimator).fit(X, y, sample_weight=counts)
-    repeated = linear(estimator).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    weighted = linear(estimator, weight_kind="counts").fit(X, y, sample_weight=counts)
+    repeated = linear(estimator, weight_kind="counts").fit(X.repeat(counts, axis=0), y.repeat(counts))
     np.testing.assert_allclose(weighted.models_["bic"], repeated.models_["bic"], atol=1e-3)
 
 
@@ -290,7 +290,7 @@ def test_bad_parameters(parameters, message):
 
 def test_weights_that_are_shares_are_refused():
     with pytest.raises(ValueError, match="Weights are counts"):
-        BARSClassifier().fit(*small_data(), sample_weight=np.full(200, 1 / 200))
+        BARSClassifier(weight_kind="counts").fit(*small_data(), sample_weight=np.full(200, 1 / 200))
 
 
 # Prediction

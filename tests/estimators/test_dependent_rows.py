@@ -107,6 +107,13 @@ def test_a_sorted_table_is_taken_as_the_shuffled_one(seed):
     assert assumed(X.iloc[order], y.iloc[order] > 0, estimator=bns.BNNClassifier()).kind is None
 
 
+def test_copies_of_rows_add_no_evidence_unless_they_are_said_to_be_counts():
+    X, y = (one.iloc[np.arange(ROWS) // 4] for one in table("independent"))
+    for rows in ((X, y), shuffled(X, y)):
+        assert assumed(*rows).kind is None and assumed(*rows).factor == pytest.approx(4)
+    assert assumed(X, y, estimator=bns.BNNRegressor(weight_kind="counts")).factor == 1
+
+
 def test_the_design_effect_of_clusters_is_moultons():
     X, y = table("panel")
     factor = assumed(X, y, estimator=bns.BARSRegressor(), clusters=PATIENT).factor

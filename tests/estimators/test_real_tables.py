@@ -58,8 +58,10 @@ def test_balancing_a_rare_class_invents_no_evidence(estimator):
 def test_class_weights_keep_the_evidence_of_counts():
     X, y, _ = awkward_table()
     counts, settings = 1 + np.arange(80) % 3, {"class_weight": {"tall": 5}, "search": "exhaustive", **QUIET}
-    counted = bns.BARSClassifier(0, **settings).fit(X, y, counts)
-    repeated = bns.BARSClassifier(0, **settings).fit(X.loc[X.index.repeat(counts)], y.repeat(counts))
+    counted = bns.BARSClassifier(0, weight_kind="counts", **settings).fit(X, y, counts)
+    repeated = bns.BARSClassifier(0, weight_kind="counts", **settings).fit(
+        X.loc[X.index.repeat(counts)], y.repeat(counts)
+    )
     assert_allclose(counted.models_["bic"], repeated.models_["bic"], atol=1e-3)
 
 
@@ -76,16 +78,14 @@ def test_relative_weights_have_no_scale_in_any_estimator(name):
 @pytest.mark.parametrize(
     "change", [lambda w: w, np.round, lambda w: w / w.sum()], ids=["raw", "whole", "shares"]
 )
-def test_survey_weights_are_questioned_and_the_remedy_works(change):
+def test_survey_weights_are_relative_by_default(change):
     X, y, rng = one_cause()
     weights = change(rng.uniform(1000, 3000, 200))
-    with pytest.warns(DataWarning, match='do not look like counts.*weight_kind="relative"'):
-        short(bns.BNNRegressor, draws=10).fit(X, y, weights)
-    assert short(bns.BNNRegressor, weight_kind="relative", draws=300).fit(X, y, weights).select() == ["v0"]
+    assert short(bns.BNNRegressor, draws=300).fit(X, y, weights).select() == ["v0"]
 
 
 def test_an_unknown_kind_of_weight_is_refused():
-    with pytest.raises(ValueError, match="weight_kind must be one of 'counts', 'relative'"):
+    with pytest.raises(ValueError, match="weight_kind must be one of 'auto', 'counts', 'relative'"):
         bns.BNNRegressor(weight_kind="survey").fit(*one_cause()[:2])
 
 

@@ -111,9 +111,10 @@ def test_each_is_a_feature_selector(estimator):
 @pytest.mark.parametrize(
     "estimator", [BNNClassifier(), BNNClassifier(likelihood="categorical"), BNNRegressor()], ids=repr
 )
-@pytest.mark.filterwarnings("ignore:Rows may belong together")
 def test_a_weight_of_two_counts_a_row_twice(estimator):
-    estimator.set_params(**QUICK | {"hidden_units": 1, "draws": 2000, "tune": 200, "chains": 2})
+    estimator.set_params(
+        **QUICK | {"hidden_units": 1, "draws": 2000, "tune": 200, "chains": 2}, weight_kind="counts"
+    )
     rows, y = X[:40].to_numpy(), target(estimator)[:40]
     weights = np.where(AMOUNT[:40] > 0, 3, np.arange(40) % 2)
 
