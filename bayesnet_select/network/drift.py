@@ -59,6 +59,7 @@ class DriftEffects(ClusterEffects):
         assert observed.times is not None and observed.clusters is not None
         scales = parameters["drift_scale"][:, None]
         values = parameters["drift"].reshape(len(scales), 1, -1, len(observed.times)).transpose(3, 0, 1, 2)
+        values = np.ascontiguousarray(values)  # Sums then round alike in a new fit and in a loaded one.
         rows = observed.times, observed.clusters, observed.counts
         return cls(values, scales, (), outputs, parameters["drift_memory"], *rows)
 
