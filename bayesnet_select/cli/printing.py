@@ -36,6 +36,8 @@ def remark_on_likelihood(args: Namespace, estimator: Any) -> None:
     ):
         if reason := estimator._record.reasons.get(setting):
             remark(args, f"{start} {reason}.")
+    if "change" in estimator._fit.output_names and (reason := estimator._record.reasons.get("hazards")):
+        remark(args, f"The hazards are not proportional, because {reason}.")
     if rows := [str(number) for number, *_ in estimator._record.outlying_rows]:
         shown = ", ".join(rows[:8]) + " and others" * (len(rows) > 8)
         remark(args, f"Outlying, and so given little say: {counted(len(rows), 'row')} ({shown}).")

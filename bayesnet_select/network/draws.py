@@ -121,9 +121,14 @@ class NetworkDraws:
         kind = ClusterEffects if self.observed.times is None else DriftEffects
         return kind.of(self.by_draw, self.observed, self.layout.outputs)
 
-    @cached_property
+    @property
     def drift_chance(self) -> float | None:
-        """The chance that the drift is material, or None if there is no drift.
+        """The chance that the drift is material, or None if there is no drift."""
+        return None if self.material_drift is None else float(self.material_drift[1].mean())
+
+    @cached_property
+    def material_drift(self) -> tuple[NetworkDraws, np.ndarray] | None:
+        """Some of the draws, and whether the drift is material in each. It is None without a drift.
 
         It is material if its variance over the rows exceeds 5% of the noise's plus 1% of the first output's.
         On the output's scale, the noise's variance is the inverse of a row's mean Fisher information.
@@ -142,7 +147,7 @@ class NetworkDraws:
         )
         noise = 1 / np.average(((up - down) / (2 * nudge)) ** 2, axis=0, weights=seen.counts)
         least = 0.05 * noise + 0.01 * outputs[..., 0].var(axis=0)
-        return float((few.effects.overall[1][:, 0] ** 2 > least).mean())
+        return few, few.effects.overall[1][:, 0] ** 2 > least
 
     def residuals(self) -> np.ndarray:
         """Return the training targets less the posterior mean of the first output."""

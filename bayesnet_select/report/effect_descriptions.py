@@ -260,6 +260,10 @@ def describe_effects(analysis: Analysis) -> tuple[list[EffectDescription], list[
     else:
         rows = list(found)
         rows += [row for row in analysis.notable if row not in analysis.in_findings and row not in fit.forced]
+        if (fit.drift_chance or 0) > 0.5 and isinstance(fit, SelectingFit):  # The drift has its own card.
+            rows = [
+                row for row in rows if row not in fit.time_inputs or fit.structures.chance_of([row]) > 0.5
+            ]
         rows = rows[:MOST_DESCRIBED] + fit.forced[:MOST_DESCRIBED]
         every = [one for row in rows for one in told(row, fit.predictor.members(row)[:_MOST_MEMBERS])]
     forced = [one for one in every if one.inputs[0] in fit.forced]

@@ -23,7 +23,7 @@ from bayesnet_select.plots.surface import drawable_inputs, plot_regions, plot_su
 from bayesnet_select.plots.survival import plot_survival
 from bayesnet_select.report.analysis import Analysis
 from bayesnet_select.report.effect_descriptions import EffectDescription
-from bayesnet_select.report.pictures import HEIGHT, Picture, picture
+from bayesnet_select.report.pictures import CARD, HEIGHT, Picture, picture
 from bayesnet_select.results.cv import CV_GROUP
 from bayesnet_select.results.diagnostics.ladder import is_tempered
 from bayesnet_select.results.fit import Fit
@@ -33,7 +33,6 @@ from bayesnet_select.results.prediction.predictor import Predictor
 
 MOST_CURVES = 6
 _NETWORK_INPUTS = 12
-_CARD = 2.7, 3.8  # Three plots of this height and width fit side by side.
 
 
 def relevance_pictures(fit: Fit) -> Iterator[Picture]:
@@ -69,7 +68,7 @@ def with_curves(
 
     def card(one: EffectDescription) -> Picture | None:
         title = f"Effect of {one.analysis.options.label(one.member)}"
-        return None if one.curve is None else picture(title, "", partial(draw, one), *_CARD)
+        return None if one.curve is None else picture(title, "", partial(draw, one), *CARD)
 
     return [(one, card(one.plotted)) for one in told]
 

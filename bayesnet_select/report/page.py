@@ -10,6 +10,7 @@ from bayesnet_select.atomic import atomic_path
 from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.report import gallery, tables
 from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.assumptions import drift_cards
 from bayesnet_select.report.effect_descriptions import describe_effects
 from bayesnet_select.report.options import ReportOptions
 from bayesnet_select.report.provenance import overview, provenance
@@ -61,7 +62,7 @@ def _page(analysis: Analysis) -> str:
         selects=analysis.selects,
         verdict=(as_fit(fit.idata) if fit.network else fit).verdict(),
         sentences=sentences(analysis),
-        found=gallery.with_curves(found, found + adjusted),
+        found=[*gallery.with_curves(found, found + adjusted), *drift_cards(analysis)],
         adjusted=gallery.with_curves(adjusted, found + adjusted),
         has_weight_draws=fit.has_weight_draws,
         accuracy=list(accuracy(analysis)),

@@ -10,6 +10,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 WIDTH, HEIGHT = 4.8, 3.3  # These are inches, narrow enough to read on a phone.
+CARD = 2.7, 3.8  # Three plots of this height and width fit side by side.
 
 # Text stays text, so the browser's fonts draw the scripts that Matplotlib's lack.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.sans-serif": ["DejaVu Sans", "Arial"]}

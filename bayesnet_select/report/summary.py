@@ -7,6 +7,7 @@ from markupsafe import Markup
 from bayesnet_select.data.messages import counted
 from bayesnet_select.families import Family
 from bayesnet_select.report.analysis import Analysis
+from bayesnet_select.report.assumptions import assumptions
 from bayesnet_select.report.formatting import chance, either, name, names, number
 from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.inputs.relevance import linear_probability
@@ -20,7 +21,7 @@ _MOST_FINDINGS = 12
 
 def sentences(analysis: Analysis) -> list[Markup]:
     """Return the sentences at the top of the report."""
-    parts = (_caveats, _stand_ins, _smallest_set, _clusters)
+    parts = (assumptions, _caveats, _stand_ins, _smallest_set)
     return [headline(analysis), *(sentence for part in parts for sentence in part(analysis))]
 
 
@@ -59,7 +60,7 @@ def _caveats(analysis: Analysis) -> Iterator[Markup]:
     if forced:
         yield Markup("The prior forces {} in, so the data had no say.").format(names(forced))
     shared = [one for inputs in analysis.findings["inputs"] if len(inputs) > 1 for one in inputs]
-    table = table.drop(index=forced + shared)
+    table = table.drop(index=forced + shared + analysis.fit.time_inputs)
     if (weak := (table["inclusion"] > 0.5) & (table["bayes_factor"] < _WEAK_FACTOR)).any():
         yield Markup(
             "The evidence is weak for {}: the data did not even triple the odds that the prior gave."
@@ -75,7 +76,7 @@ def _stand_ins(analysis: Analysis) -> Iterator[Markup]:
 
 
 def _smallest_set(analysis: Analysis) -> Iterator[Markup]:
-    if analysis.smallest_set.empty:
+    if analysis.smallest_set.empty or analysis.fit.time_inputs:  # The small networks have no drift.
         return
     needed = list(analysis.smallest_set.index[analysis.smallest_set["needed"]])
     if 0 < len(needed) < len(analysis.fit.table):
@@ -132,7 +133,8 @@ def accuracy(analysis: Analysis) -> Iterator[Markup]:
     predictor, measure = analysis.fit.predictor, found.scores.index[-1]
     scores = found.scores.loc[measure].map(float if measure.endswith("_rate") else number).to_dict()
     row = "rows" if analysis.is_survival else "a row"
-    row += "" if predictor.clusters is None else " of a cluster"
+    if predictor.clusters is not None:
+        row += " of a cluster" if analysis.fit.drift_chance is None else " in a stretch of time"
     start, share = f"For {row} that it has not seen", len(found.unreliable) / len(found.predictions)
     if share > TOLERATED:
         start = (
@@ -141,20 +143,6 @@ def accuracy(analysis: Analysis) -> Iterator[Markup]:
     yield Markup(f"{start}, the model {predictor.family.accuracy_words}").format(**scores)
     if fault := misfit(predictor, found):
         yield Markup("<b>The model does not fit well.</b> {}").format(fault)
-
-
-def _clusters(analysis: Analysis) -> Iterator[Markup]:
-    if analysis.fit.has_rows and (predictor := analysis.fit.predictor).clusters is not None:
-        record, effects = analysis.fit.record, predictor.effects
-        slopes = dict.fromkeys(predictor.columns[one.column] for one in effects.slopes) if effects else {}
-        by = Markup(" by {}").format(name(record.clusters_name)) if record and record.clusters_name else ""
-        yield Markup(
-            "The rows form {:,} clusters{}, each with its own level{}. Effects are for a new cluster."
-        ).format(
-            len(set(predictor.clusters)),
-            by,
-            Markup(" and its own slope on {}").format(names(slopes)) if slopes else "",
-        )
 
 
 def outliers(analysis: Analysis) -> Iterator[Markup]:

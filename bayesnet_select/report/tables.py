@@ -154,7 +154,8 @@ def score_table(analysis: Analysis) -> Table | None:
     unreliable = len(analysis.loo.unreliable)
     meaning = f"For {rows:,} training rows, each predicted as if it had been left out. Lower is better."
     if analysis.fit.predictor.clusters is not None:
-        meaning = meaning.replace("it had", "its whole cluster had")
+        whole = "whole cluster" if analysis.fit.drift_chance is None else "stretch of time"
+        meaning = meaning.replace("it had", f"its {whole} had")
     if analysis.loo.folds:
         folds = f"from {analysis.loo.folds} short fits that each left some out"
         meaning = meaning.replace("each predicted as if it had been left out", folds)

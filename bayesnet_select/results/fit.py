@@ -50,7 +50,24 @@ class Fit:
             .astype(table.dtypes)
             .rename_axis("input")
         )
+        whole = self._with_drift(whole)
         return self._untied(whole.sort_values(list(self.ranked_by), ascending=False, kind="stable"))
+
+    def _with_drift(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table
+
+    @property
+    def drift_chance(self) -> float | None:
+        """The chance that the level drifts materially over time, or None if the fit has no drift."""
+        return None
+
+    @property
+    def time_inputs(self) -> list[str]:
+        """The row of the relevance table whose column a drift follows, if there is one."""
+        record = self.record
+        return (
+            [row for row, members in record.members.items() if record.time_name in members] if record else []
+        )
 
     def _untied(self, table: pd.DataFrame) -> pd.DataFrame:
         return table

@@ -46,9 +46,11 @@ def findings(
         rows += [(tuple(rest.index[members]), pool.chance(members)) for members in _disjoint(pool, level)]
     found = pd.DataFrame(rows, columns=["inputs", "probability"]).astype({"probability": float})
     if "output" in table:
-        found["output"] = pd.Series(
-            [outputs_named(view.output_chances(one)) for one, _ in rows], dtype=object
+        outputs = (
+            outputs_named(view.output_chances(one)) if one[1:] else table.at[one[0], "output"]
+            for one, _ in rows
         )
+        found["output"] = pd.Series(outputs, dtype=object)
     return found.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
 
 

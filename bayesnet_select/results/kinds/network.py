@@ -14,7 +14,7 @@ from bayesnet_select.results.diagnostics.network import network_verdict
 from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.inputs.bayes_factors import network_factors
 from bayesnet_select.results.inputs.partial_dependence import moved_by
-from bayesnet_select.results.inputs.selection import outputs_named
+from bayesnet_select.results.inputs.selection import SURE_OUTPUT, outputs_named
 from bayesnet_select.results.inputs.structures import Structures
 from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.verdict import Verdict
@@ -83,6 +83,25 @@ class NetworkFit(SelectingFit):
             table["output"] = pd.Series(
                 [outputs_named(row) for _, row in chances.iterrows()], table.index, object
             )
+        return table
+
+    @property
+    def drift_chance(self) -> float | None:
+        return self.draws.drift_chance if self.has_rows else None
+
+    def _with_drift(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Count a material drift as a path from the time's column to the first output."""
+        if self.output or not self.time_inputs or (found := self.draws.material_drift) is None:
+            return table
+        (few, is_material), row, inputs = found, self.time_inputs[0], self.draws.layout.inputs
+        has_path = self._counted(few.live).inclusion[..., np.isin(inputs, row)].any(axis=-1)
+        # A trend can pass between the network and the drift, so that neither alone is sure.
+        is_in = has_path | is_material.reshape(has_path.shape)
+        if is_in.mean() > table.at[row, "inclusion"]:
+            table.loc[row, ["inclusion", "mcse"]] = is_in.mean(), indicator_errors(is_in[..., None])[0]
+            if "output" in table and "level" not in table.at[row, "output"].split(" and "):
+                also = f" and {table.at[row, 'output']}" * bool(has_path.mean() >= SURE_OUTPUT)
+                table.at[row, "output"] = "level" + also
         return table
 
     def _untied(self, table: pd.DataFrame) -> pd.DataFrame:
