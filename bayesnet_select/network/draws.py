@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import ndtr
 
 from bayesnet_select.compat.arviz import Trace, group, group_names
 from bayesnet_select.data.encoding import InputEncoder
@@ -16,7 +17,7 @@ from bayesnet_select.data.observed import ROW_DATA, Observed, with_exposure
 from bayesnet_select.families import Family, family_named
 from bayesnet_select.kernel.predict import LiveConnections, predict_rows
 from bayesnet_select.network import settings
-from bayesnet_select.network.clusters import NAMES, ClusterEffects
+from bayesnet_select.network.clusters import NAMES, SCALE_PRIOR, ClusterEffects
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.drift import DriftEffects
 from bayesnet_select.network.priors import StructurePrior, prior_from_dict
@@ -124,14 +125,18 @@ class NetworkDraws:
     @property
     def drift_chance(self) -> float | None:
         """The chance that the drift is material, or None if there is no drift."""
-        return None if self.material_drift is None else float(self.material_drift[1].mean())
+        if self.material_drift is None:
+            return None
+        _, is_material, weights = self.material_drift
+        return float(np.average(is_material, weights=weights))
 
     @cached_property
-    def material_drift(self) -> tuple[NetworkDraws, np.ndarray] | None:
-        """Some of the draws, and whether the drift is material in each. It is None without a drift.
+    def material_drift(self) -> tuple[NetworkDraws, np.ndarray, np.ndarray] | None:
+        """Some draws, whether the drift is material in each, and their weights. It is None without a drift.
 
         It is material if its variance over the rows exceeds 5% of the noise's plus 1% of the first output's.
         On the output's scale, the noise's variance is the inverse of a row's mean Fisher information.
+        The prior on its scale favours a material drift, and the weights bring that back to even odds.
         """
         few = self.thinned(_DRIFT_DRAWS)
         if not isinstance(few.effects, DriftEffects) or self.X is None or self.observed is None:
@@ -147,7 +152,9 @@ class NetworkDraws:
         )
         noise = 1 / np.average(((up - down) / (2 * nudge)) ** 2, axis=0, weights=seen.counts)
         least = 0.05 * noise + 0.01 * outputs[..., 0].var(axis=0)
-        return few, few.effects.overall[1][:, 0] ** 2 > least
+        is_material = few.effects.overall[1][:, 0] ** 2 > least
+        prior = max(float(2 * ndtr(-np.sqrt(least) / SCALE_PRIOR).mean()), 0.5)
+        return few, is_material, np.where(is_material, 1 - prior + 1e-12, prior)
 
     def residuals(self) -> np.ndarray:
         """Return the training targets less the posterior mean of the first output."""

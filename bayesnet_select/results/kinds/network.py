@@ -93,12 +93,12 @@ class NetworkFit(SelectingFit):
         """Count a material drift as a path from the time's column to the first output."""
         if self.output or not self.time_inputs or (found := self.draws.material_drift) is None:
             return table
-        (few, is_material), row, inputs = found, self.time_inputs[0], self.draws.layout.inputs
+        (few, is_material, weights), row, inputs = found, self.time_inputs[0], self.draws.layout.inputs
         has_path = self._counted(few.live).inclusion[..., np.isin(inputs, row)].any(axis=-1)
         # A trend can pass between the network and the drift, so that neither alone is sure.
         is_in = has_path | is_material.reshape(has_path.shape)
-        if is_in.mean() > table.at[row, "inclusion"]:
-            table.loc[row, ["inclusion", "mcse"]] = is_in.mean(), indicator_errors(is_in[..., None])[0]
+        if (chance := np.average(is_in.ravel(), weights=weights)) > table.at[row, "inclusion"]:
+            table.loc[row, ["inclusion", "mcse"]] = chance, indicator_errors(is_in[..., None])[0]
             if "output" in table and "level" not in table.at[row, "output"].split(" and "):
                 also = f" and {table.at[row, 'output']}" * bool(has_path.mean() >= SURE_OUTPUT)
                 table.at[row, "output"] = "level" + also
