@@ -29,9 +29,14 @@ FIELDS = {
     "negative_binomial": {"rate": 1.0},
     "ordinal": {"grades": 5, "anchor": 1},
     "survival": {"horizon": 1.0, "unit": 1.0, "knots": [0.0, 0.1, 0.3, 0.6, 1.0]},
+    "ranks": {"cuts": [-2, -1, -0.2, 0.3, 1, 2], "values": [0, 0, 1, 1, 2, 5]},
+    "two_part": {"cuts": [-2, -1, 0, 1, 2], "values": [1, 1, 2, 4, 9]},
 }
 # A line may also be another form of a family, whose name then comes last.
 FORMS = {"changing survival": FIELDS["survival"] | {"changes": True}}
+FORMS |= {
+    f"spread {name}": FIELDS.get(name, {}) | {"has_spread": True} for name in ("gaussian", "student", "ranks")
+}
 NAMES = ["gaussian", *(name for name in FAMILIES if name not in ("gaussian", "squared")), *FORMS]
 PRIOR, CLUSTER_ROWS = bns.CappedSparsity(), 4
 ROWS, COLUMNS, UNITS = 80, 6, 3  # of a calibration set
@@ -78,7 +83,7 @@ def _costs(names: list[str], draws: int) -> Table:
     rng = np.random.default_rng(0)
     X, rows = rng.standard_normal((1000, 20)), []
     signal = 0.5 * X[:, 0] + 0.7 * np.sin(1.5 * X[:, 1]) + 0.4 * X[:, 2] * X[:, 3]
-    typical = {"variance": 0.5, "nu": 4.0, "shape": 2.0, "alpha": 3.0}
+    typical = {"variance": 0.5, "nu": 4.0, "shape": 2.0, "alpha": 3.0, "noise": 0.7}
     for name in names:
         (family, _, constants), row = _family(name, 2), {"family": name}
         layout = Layout.build([f"x{j}" for j in range(20)], 10, len(family.outputs))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from bayesnet_select.auto.classes import ClassPilot
 from bayesnet_select.auto.hazards import choose_hazards
-from bayesnet_select.auto.noise import choose_noise
+from bayesnet_select.auto.noise import choose_noise, learn_shape
 from bayesnet_select.auto.pilot import Pilot
 from bayesnet_select.auto.slopes import choose_slopes
 from bayesnet_select.data.observed import Slope
@@ -55,6 +55,8 @@ def choose(
         family, reasons["hazards"] = choose_hazards(data, observed, offered)
     elif len(offered) > 1:
         family, reasons["likelihood"] = choose_noise(data, observed, candidates)
+    elif family.lacks_shape:
+        family = learn_shape(data, observed, family)
     used = {name: given[name] for one in candidates for name in one.given}
     return Choices(family, used, chosen_slopes, reasons)
 

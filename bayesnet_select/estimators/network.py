@@ -279,4 +279,7 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
             rows.X,
             "logit" if family.link.gives_probability else "log" if family.link.ratio_of else "identity",
         )
-        return (lower.round(), upper.round()) if predictive and family.has_counts else (lower, upper)
+        centre, scale = predictor.scaling
+        lower, upper = np.clip([lower, upper], *(centre + scale * np.array(family.support)))
+        is_whole = predictive and family.predicts_whole_numbers
+        return (lower.round(), upper.round()) if is_whole else (lower, upper)

@@ -9,14 +9,17 @@ from bayesnet_select.families.gaussian import Gaussian
 from bayesnet_select.families.negative_binomial import NegativeBinomial
 from bayesnet_select.families.ordinal import Ordinal
 from bayesnet_select.families.poisson import Poisson
+from bayesnet_select.families.ranks import Ranks
 from bayesnet_select.families.squared import Squared
 from bayesnet_select.families.student import Student
 from bayesnet_select.families.survival import Survival
+from bayesnet_select.families.two_part import TwoPart
 
 Kind = TypeVar("Kind", bound=type[Family])
 
 # The first family of each task is its default, which "auto" keeps unless another does better.
-_BUILT_IN = (Categorical, Squared, Ordinal, Gaussian, Student, Gamma, Poisson, NegativeBinomial, Survival)
+_AMOUNTS = (Gaussian, Student, Gamma, Poisson, NegativeBinomial, Ranks, TwoPart)
+_BUILT_IN = (Categorical, Squared, Ordinal, *_AMOUNTS, Survival)
 FAMILIES: dict[Any, Family] = {kind.name: kind() for kind in _BUILT_IN}
 
 

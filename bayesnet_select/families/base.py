@@ -67,6 +67,32 @@ class Family:
 
     # The target.
 
+    @property
+    def support(self) -> tuple[float, float]:
+        """The range of the standardised target, which no interval leaves."""
+        return -np.inf, np.inf
+
+    @property
+    def predicts_whole_numbers(self) -> bool:
+        return self.has_counts
+
+    @property
+    def lacks_shape(self) -> bool:
+        """True if the family learns its shape from a trial fit, with ``shaped``, and has yet to."""
+        return False
+
+    def shaped(self, observed: Observed, outputs: np.ndarray, parameters: Parameters) -> Self:
+        """Return a copy under which a trial fit to some of the rows predicts the distribution of all."""
+        return self
+
+    def with_spread(self) -> Self | None:
+        """Return the same family with a second output for the size of the noise, if it has that form."""
+        return None
+
+    def for_outputs(self, outputs: int) -> Self:
+        """Return the form of the family that a hand-written network with so many outputs asks for."""
+        return (outputs == 2 and self.with_spread()) or self
+
     def invalid_targets(self, y: np.ndarray) -> tuple[np.ndarray, str] | None:
         """Return a mask of the targets that are out of range and a phrase for the valid range, or None."""
         return None
@@ -87,8 +113,9 @@ class Family:
     def typed_target(self, y: np.ndarray, outputs: int) -> np.ndarray:
         """Return valid floats in the distribution's dtype, or refuse a network with the wrong outputs."""
         if outputs != len(self.outputs):
+            other = ", or 2 for noise that follows the inputs" if self.with_spread() else ""
             raise ValueError(
-                f"{self.name}_likelihood takes a network with outputs={len(self.outputs)}. "
+                f"{self.name}_likelihood takes a network with outputs={len(self.outputs)}{other}. "
                 "For another number, use a PyMC distribution."
             )
         return y
@@ -113,7 +140,7 @@ class Family:
             raise TypeError(
                 f"The second argument must be the SparseNetwork itself, not {type(net).__name__}."
             )
-        return net.add_likelihood(self, name, y, row_weights, more)
+        return net.add_likelihood(self.for_outputs(net.layout.outputs), name, y, row_weights, more)
 
     def starts(self) -> dict[str, np.ndarray]:
         """Return where a chain starts each ``sampled`` parameter, which also gives its shape."""

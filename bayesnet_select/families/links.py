@@ -36,6 +36,7 @@ def _event_probability(log_hazard: np.ndarray) -> np.ndarray:
 
 IDENTITY = Link(np.asarray)
 LOG = Link(np.exp, " on the log scale", "mean")
+RANKS = Link(np.asarray, " on the scale of ranks")  # The family itself holds the rest of the way to a mean.
 LOGIT = Link(_class_probabilities, " in the log odds", "odds", gives_probability=True, is_compiled=True)
 CUMULATIVE_LOGIT = Link(special.expit, " in the log odds", "odds", gives_probability=True)
 COMPLEMENTARY_LOG_LOG = Link(_event_probability, " on the log scale", "hazard", gives_probability=True)

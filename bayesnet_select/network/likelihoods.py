@@ -22,6 +22,7 @@ from bayesnet_select.data.row_data import (
     refuse_rows,
 )
 from bayesnet_select.families.base import Family, Parameters
+from bayesnet_select.families.regression import shaped_linearly
 from bayesnet_select.network import settings
 from bayesnet_select.network.clusters import add_effects, effect_dims, effect_on_rows, slopes_on
 from bayesnet_select.network.drift import add_drift
@@ -47,6 +48,8 @@ class Likelihood:
     def add(cls, net: Any, family: Family, name: str, y: Any, weights: Any, more: Parameters) -> Likelihood:
         given, y = {key: checked_scalar(key, more[key]) for key in family.given}, plain(y)
         data = _checked_arguments(net, family, name, y, weights, more)
+        if family.lacks_shape and isinstance(net.X, SharedVariable):
+            family = shaped_linearly(family, data, current_value(net.X))
         family = family.suited_to(data)
         # Every check has passed, so a mistake leaves nothing behind in the model.
         model, constants = pm.modelcontext(None), family.constants(data)

@@ -14,7 +14,7 @@ from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
 from bayesnet_select.steps.block import KernelBlock
 from bayesnet_select.steps.terms import dependence
-from tests.kernel.outcomes import OUTCOMES
+from tests.kernel.outcomes import FORMS, OUTCOMES, family_of
 from tests.monte_carlo import LIMIT
 
 UNCOMPILED = pytensor.compile.mode.Mode("py", "fast_run").excluding("fusion", "cxx_only")
@@ -24,7 +24,8 @@ ROWS = 141  # not a whole number of vectors
 def build(likelihood, outputs, prior, scale, clustered):
     rng = np.random.default_rng(0)
     X, weights = rng.standard_normal((ROWS, 6)), rng.uniform(0.5, 2, ROWS)
-    family = Survival(changes=True) if (likelihood, outputs) == ("survival", 2) else FAMILIES[likelihood]
+    changes = (likelihood, outputs) == ("survival", 2)
+    family = Survival(changes=True) if changes else FAMILIES[likelihood.split()[0]]
     y = (
         rng.integers(3, size=ROWS)
         if outputs == 3
@@ -50,8 +51,8 @@ def build(likelihood, outputs, prior, scale, clustered):
         ("categorical", 3, bns.TruncatedPoisson(8), 0.7),
         ("gaussian", 1, bns.InputSparsity(), 1.3),  # PyTensor would take 1.5, and its logarithm, in float32.
         *(
-            (name, 1, bns.CappedSparsity(), "auto")
-            for name in FAMILIES
+            (name, len(family_of(name).outputs), bns.CappedSparsity(), "auto")
+            for name in FORMS
             if name not in ("squared", "gaussian")
         ),
         *((name, 1, bns.CappedSparsity(), "clustered") for name in ("poisson", "survival")),

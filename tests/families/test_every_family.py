@@ -9,35 +9,36 @@ import pytest
 from scipy.special import ndtr
 
 import bayesnet_select as bns
-from bayesnet_select.families import FAMILIES, family_named
+from bayesnet_select.families import FAMILIES
 from tests.fixtures.outcomes import outcome_fit, outcome_table
-from tests.kernel.outcomes import OUTCOMES
+from tests.kernel.outcomes import FORMS, OUTCOMES, family_of
 from tests.monte_carlo import LIMIT
 
 every_family = pytest.mark.parametrize("name", FAMILIES)
-OUTPUT = np.array([-1.2, 0.3, 2.0])
+every_form = pytest.mark.parametrize("name", FORMS)
+OUTPUT = np.array([[-1.2, 0.4], [0.3, -0.5], [2.0, 0.1]])  # A family with one output takes the first column.
 
 
 def predicted(name, draws):
     """The family, three of its targets, ``OUTPUT`` as (row, draw, output), and its parameters by draw."""
     outcome = OUTCOMES.get(name, OUTCOMES["categorical"])
-    family = family_named(name, **outcome.fields or {})
+    family = family_of(name)
     shapes = {key: start.shape for key, start in family.starts().items()} | dict.fromkeys(family.given, ())
     own = {key: 4.7 / np.arange(1, 1 + np.prod(shape)).reshape(shape) for key, shape in shapes.items()}
     by_draw = {key: np.stack([value] * draws) for key, value in own.items()}
-    return family, outcome.y[2:5], OUTPUT[:, None, None].repeat(draws, axis=1), by_draw
+    return family, outcome.y[2:5], OUTPUT[:, None, : len(family.outputs)].repeat(draws, axis=1), by_draw
 
 
-@every_family
+@every_form
 def test_a_rows_term_in_numpy_is_the_one_in_the_model(name):
     family, y, outputs, parameters = predicted(name, 1)
     own = {key: pt.as_tensor(values[0]) for key, values in parameters.items()}
-    in_model = family.log_rows(pt.as_tensor(OUTPUT), y, own).eval(mode="FAST_COMPILE")
+    in_model = family.log_rows(pt.as_tensor(outputs.squeeze()), y, own).eval(mode="FAST_COMPILE")
     found = family.log_term(outputs, y if family.has_classes else y.reshape(3, -1), parameters)
     np.testing.assert_allclose(found[:, 0], in_model, rtol=1e-6)
 
 
-@every_family
+@every_form
 def test_predictive_draws_and_the_mean_follow_the_density(name):
     family, _, outputs, parameters = predicted(name, 20_000)
     drawn = family.predictive(outputs, np.random.default_rng(0).random(20_000), parameters)
@@ -45,9 +46,17 @@ def test_predictive_draws_and_the_mean_follow_the_density(name):
         grid, width = np.arange(drawn.max() + 1 + 30 * family.has_counts), 1
     else:
         grid = np.arange(-60 * (drawn.min() < 0), 90, width := 0.02) + width / 2
+        # A value that is drawn again and again is an atom, which has a probability and not a density.
+        values, times = np.unique(drawn, return_counts=True)
+        grid, width = (
+            np.r_[grid, values[times > 9]],
+            np.r_[np.full(len(grid), width), np.ones(sum(times > 9))],
+        )
     y = grid if family.has_classes else np.column_stack([grid, np.ones(len(grid))])[:, : family.y_columns]
     one = {key: values[:1] for key, values in parameters.items()}
-    mass = width * np.exp([family.log_density(np.full((len(y), 1, 1), z), y, one)[:, 0] for z in OUTPUT])
+    mass = width * np.exp(
+        [family.log_density(np.tile(z, (len(y), 1, 1)), y, one)[:, 0] for z in outputs[:, 0]]
+    )
     np.testing.assert_allclose(mass.sum(axis=1), 1, atol=0.02)
     for centre in (0.5, 2):
         seen, wanted = ndtr(drawn - centre), mass @ ndtr(grid - centre) / mass.sum(axis=1)

@@ -63,7 +63,7 @@ def test_bad_input_is_named_and_can_be_corrected_in_the_same_model(y, settings, 
 
 def test_misuse_is_named():
     with pm.Model():
-        net = bns.SparseNetwork("net", exact.X, outputs=2, hidden_units=1)
+        net = bns.SparseNetwork("net", exact.X, outputs=3, hidden_units=1)
         for likelihood in (bns.categorical_likelihood, bns.gaussian_likelihood):
             with pytest.raises(TypeError, match="the SparseNetwork itself"):
                 likelihood("fit", net.output, Y)

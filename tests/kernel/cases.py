@@ -7,12 +7,12 @@ import numpy as np
 
 from bayesnet_select import InputSparsity, TruncatedPoisson
 from bayesnet_select.data.observed import Observed, Slope
-from bayesnet_select.families import Family, family_named
+from bayesnet_select.families import Family
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE
 from bayesnet_select.sampler.problem import Problem
 from tests import exact
-from tests.kernel.outcomes import OUTCOMES
+from tests.kernel.outcomes import OUTCOMES, family_of
 
 X = np.column_stack([exact.X, -exact.X[:, 0] * np.abs(exact.X[:, 1])])
 CLUSTERS = np.array([0, 1, 0, 2, 1, 0, 2, 1])
@@ -54,7 +54,7 @@ class Case:
     def family(self):
         if self.likelihood == LocationScale.name:
             return LocationScale()
-        return family_named(self.likelihood.removeprefix("changing "), **self.outcome.fields or {})
+        return family_of(self.likelihood)
 
     @property
     def y(self):

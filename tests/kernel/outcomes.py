@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit
 
+from bayesnet_select.families import FAMILIES, family_named
 from tests import exact
 
 EXPOSURE = np.array([1, 0.5, 2, 1, 1.5, 1, 0.7, 1])
@@ -13,6 +14,9 @@ COUNTS = np.array([0, 0, 1, 0, 3, 1, 1, 2])
 AMOUNTS = np.array([0.3, 1.1, 0.6, 2.0, 0.9, 1.4, 3.0, 1.2])
 TIMES = np.column_stack([[2.5, 0.9, 1.7, 0.5, 1.2, 0.3, 0.8, 0.2], [0, 1, 1, 0, 1, 1, 0, 1]])
 KNOT, UNIT, RATE = 0.8, 1.4, 0.9
+# Amounts with a bound at 0 and an atom at 1, and the latent values at which their transformation bends.
+SPIKED = np.array([0, 0.4, 0, 2.5, 1, 1, 4.0, 1.6])
+RANKS = {"cuts": [-2, -1, -0.2, 0.3, 1, 2], "values": [0, 0, 1, 1, 2, 3.5]}
 
 
 class Outcome(NamedTuple):
@@ -53,7 +57,49 @@ def _changing_survival(z, y, baseline):
     return event * np.log(np.where(time <= 0.4, first, np.where(time <= 1, middle, last))) - so_far
 
 
+def _ranks(level, noise, y):
+    latent = stats.logistic(level, noise * np.sqrt(3) / np.pi)
+    cut = np.select([y < 1, y < 2], [-1 + 0.8 * y, 0.3 + 0.7 * (y - 1)], 1 + (y - 2) / 1.5)
+    density = latent.pdf(cut) * np.select([y < 1, y < 2], [0.8, 0.7], 1 / 1.5)
+    return np.log(np.select([y == 0, y == 1], [latent.cdf(-1), latent.cdf(0.3) - latent.cdf(-0.2)], density))
+
+
+def _two_part(z, y, noise):
+    return np.where(
+        y > 0, _ranks(z[..., 0], noise, y - 1) + np.log(expit(z[..., 1])), np.log(expit(-z[..., 1]))
+    )
+
+
 OUTCOMES = {
+    "ranks": Outcome(
+        SPIKED,
+        lambda z, y, noise: _ranks(z[..., 0], noise, y),
+        lambda rng, count: rng.gamma(4, 0.5, (count, 1)),
+        (4.0, 2.0),
+        RANKS,
+    ),
+    "two_part": Outcome(
+        np.array([0, 1.4, 0, 3.5, 2, 1, 5, 2.6]),
+        _two_part,
+        lambda rng, count: rng.gamma(4, 0.5, (count, 1)),
+        (4.0, 2.0),
+        RANKS | {"values": [value + 1 for value in RANKS["values"]]},
+    ),
+    "ranks with spread": Outcome(
+        SPIKED, lambda z, y, own: _ranks(z[..., 0], np.exp(z[..., 1]), y), fields=RANKS | {"has_spread": True}
+    ),
+    "gaussian with spread": Outcome(
+        AMOUNTS,
+        lambda z, y, own: stats.norm.logpdf(y, z[..., 0], np.exp(z[..., 1])),
+        fields={"has_spread": True},
+    ),
+    "student with spread": Outcome(
+        AMOUNTS,
+        lambda z, y, nu: stats.t.logpdf(y, nu, z[..., 0], np.exp(z[..., 1])),
+        lambda rng, count: rng.gamma(2, 2, (count, 1)),
+        (2.0, 0.5),
+        {"has_spread": True},
+    ),
     "categorical": Outcome(exact.TWO_CLASSES, _categorical),
     "gaussian": Outcome(
         exact.TWO_CLASSES,
@@ -115,3 +161,9 @@ OUTCOMES = {
         {"horizon": 1.0, "unit": UNIT, "knots": [0.0, KNOT]},
     ),
 }
+FORMS = [*FAMILIES, *(name for name in OUTCOMES if " with " in name)]  # Some families have a second form.
+
+
+def family_of(form):
+    name = form.removeprefix("changing ").split()[0]
+    return family_named(name, **OUTCOMES.get(form, OUTCOMES["categorical"]).fields or {})

@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 from numba import njit, typeof, types
 
-from bayesnet_select.families import FAMILIES
 from bayesnet_select.kernel import ladder, linking
 from bayesnet_select.kernel.compile import inner, pointer
 from bayesnet_select.kernel.moves import exchange as move_exchange
@@ -32,8 +31,10 @@ from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
 from tests.exact import Space
 from tests.kernel.cases import FORCED, GROUPED, POISSON, SPARSITY, THREE, TWO, Case
+from tests.kernel.outcomes import FORMS, family_of
 from tests.monte_carlo import LIMIT
 
+SPACES = {name: TWO if len(family_of(name).outputs) == 1 else Space(2, 1, 2) for name in FORMS}
 CASES = {
     "paper": Case(TWO, POISSON),
     "paper, three classes": Case(THREE, POISSON, tau=0.7),
@@ -41,7 +42,7 @@ CASES = {
     "groups": Case(GROUPED, SPARSITY, learned=True),
     "forced": Case(FORCED, SPARSITY, learned=True),
     "three classes": Case(THREE, SPARSITY, tau=0.7, learned=True),
-    **{f"family {name}": Case(TWO, SPARSITY, name, learned=True, weighted=True) for name in FAMILIES},
+    **{f"family {name}": Case(SPACES[name], SPARSITY, name, learned=True, weighted=True) for name in FORMS},
     **{
         f"clustered {name}": Case(TWO, SPARSITY, name, learned=True, weighted=True, effects=1)
         for name in ("gaussian", "poisson", "survival")
@@ -259,6 +260,9 @@ WRONG_MODULES = [
     ("family survival", "likelihoods.survival", "log_ratio += shape * rise", "log_ratio += rise"),
     ("family changing survival", "likelihoods.survival", "risk *= factor", "risk *= 1.0"),
     ("family changing survival", "likelihoods.survival", "math.expm1(rise)", "math.expm1(-rise)"),
+    ("family ranks", "likelihoods.ranks", "else inverse[i]) * ends", "else 1.0) * ends"),
+    ("family two_part", "likelihoods.two_part", "total += weight[i] * own", "total += 0.0"),
+    ("family student with spread", "likelihoods.spread", "height - spread[i]", "height"),
     ("clustered slopes", "clusters.tie", "log_likelihood + log_prior", "log_likelihood"),
     ("clustered poisson", "clusters.effects", "after - before + log_back", "after - before"),
     ("clustered gaussian", "clusters.effects", "math.log(scale / old) - ", "-"),

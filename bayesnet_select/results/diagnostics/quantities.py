@@ -72,7 +72,7 @@ def user_variable_names(idata: Trace) -> list[str]:
     if taken:
         terms = recorded(group(idata, "constant_data"), "likelihood")
         for term in terms:
-            parameters = (*family_named(term["kind"]).sampled, *NAMES)
+            parameters = (*family_named(term["kind"], **term.get("fields", {})).sampled, *NAMES)
             taken |= {f"{term['name']}_{name}" for name in parameters}
     stats = statistics(idata)
     names = map(str, group(idata, "posterior"))

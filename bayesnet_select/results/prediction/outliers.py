@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from bayesnet_select.families.base import Parameters
 from bayesnet_select.network.draws import NetworkDraws
 
 _FALSE_ALARM = 0.01  # Normal noise puts any row of the table beyond the limit with this chance.
-_MOST = 200
+_MOST, _DRAWS = 200, 200
 
 
 def outlying_rows(
@@ -19,10 +20,17 @@ def outlying_rows(
     if not draws.family.has_outliers or draws.observed is None:
         return []
     y, residuals, (mean, scale) = draws.observed.y, draws.residuals(), scaling
-    typical = np.zeros((1, draws.live.size.size, draws.layout.outputs))
-    noise = np.sqrt(draws.family.noise_variance(typical, draws.by_draw)).mean()
-    distance = np.abs(residuals) * (draws.observed.counts > 0)
-    count = min((distance > -ndtri(_FALSE_ALARM / 2 / len(y)) * noise).sum(), _MOST)
+    few = draws.thinned(_DRAWS)
+
+    def noise(outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
+        variances = few.family.noise_variance(outputs, parameters)
+        return np.sqrt(np.broadcast_to(variances, outputs.shape[:2]))[..., None]
+
+    assert draws.X is not None
+    chunks = few.chunks(draws.X, draws.observed.clusters, noise)
+    sizes = np.concatenate([chunk.mean(axis=(0, 1))[:, 0] for chunk in chunks])
+    distance = np.abs(residuals) / sizes * (draws.observed.counts > 0)
+    count = min((distance > -ndtri(_FALSE_ALARM / 2 / len(y))).sum(), _MOST)
     return [
         [int(numbers[row]), float(mean + scale * y[row]), float(mean + scale * (y[row] - residuals[row]))]
         for row in np.argsort(-distance, kind="stable")[:count]

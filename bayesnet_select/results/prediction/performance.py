@@ -80,8 +80,11 @@ def misfit(predictor: Predictor, found: Loo) -> str | None:
     observed = Observed(_as_counted(y), predictor.row_weights[rows], exposure)
     fitted = found.predictions.iloc[:, 0].to_numpy() / observed.exposures / predictor.unit
     candidates = [family for family in families_for("regression") if family.suits(observed)]
-    best = next(iter(log_likelihoods(candidates, observed, fitted)), predictor.family).name
-    if best == predictor.family.name:
+    fixed = [family for family in candidates if not family.lacks_shape]
+    learned, own = [family.name for family in candidates if family.lacks_shape], predictor.family.name
+    best = next(iter(log_likelihoods(fixed, observed, fitted)), predictor.family).name
+    best = learned[0] if best == own and learned else best
+    if best == own or own in learned:
         return f"{fault} The noise differs between rows in a way that no family here allows for."
     return f'{fault} Try likelihood="{best}" (--likelihood {best}).'
 

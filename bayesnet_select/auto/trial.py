@@ -1,0 +1,120 @@
+"""Scores a fit of a numeric target by its predictive distribution, on a footing that all families share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, ndtri, softmax
+
+from bayesnet_select.auto.pilot import Pilot
+from bayesnet_select.data.observed import Observed, with_exposure
+from bayesnet_select.families.base import Family, Parameters, weighted_quantiles
+from bayesnet_select.families.regression import regressed
+from bayesnet_select.families.transformation import natural_bounds
+from bayesnet_select.network.clusters import spread_levels
+
+_SAMPLES = 800  # So many new targets are drawn for each row.
+_BIN_EDGES = expit(np.sinh(np.linspace(-2, 2, 23)))  # These are shares of the rows, from 3% to 97%.
+_CLIP = 2.5  # The screen for uneven noise takes an input to be at most this many deviations from its mean.
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One family's fit to the pilot's rows.
+
+    A density cannot be compared with the probability of an atom, so the score is the probability of the bin
+    that holds a row's target. Every family gets the same bins.
+    """
+
+    family: Family
+    rows: Observed  # Their targets are in the user's units.
+    scaling: tuple[float, float]
+    outputs: np.ndarray  # (row, draw, output)
+    parameters: Parameters
+
+    @classmethod
+    def by_regression(
+        cls, family: Family, scaling: tuple[float, float], rows: Observed, fitted: np.ndarray
+    ) -> Trial:
+        """Regress the target on another model's fitted values. It is quick, but no row is left out."""
+        found = regressed(family, standardised(rows, scaling), fitted)
+        return cls(family, rows, scaling, found.outputs, found.parameters)
+
+    @classmethod
+    def by_sampling(cls, family: Family, scaling: tuple[float, float], pilot: Pilot) -> Trial:
+        seen = standardised(pilot.observed, scaling)
+        seen = seen._replace(y=family.typed_target(seen.y, len(family.outputs)))
+        draws = replace(pilot, observed=seen).run(family, 0, {}, family.constants(seen))
+        chunks = draws.chunks(pilot.X, seen.clusters, lambda outputs, parameters: outputs)
+        outputs = with_exposure(np.concatenate([chunk[0].swapaxes(0, 1) for chunk in chunks]), seen.exposure)
+        return cls(family, pilot.observed, scaling, outputs, {k: draws.by_draw[k] for k in family.sampled})
+
+    @cached_property
+    def log_scores(self) -> np.ndarray:
+        """The log probability that each row's bin gets when the row is left out."""
+        y, distinct = self.rows.y, np.unique(self.rows.y)
+        below = np.searchsorted(distinct, weighted_quantiles(y, _BIN_EDGES, self.rows.row_weights))
+        below = np.unique(below.clip(max=len(distinct) - 2))
+        edges = np.r_[-np.inf, distinct[below] / 2 + distinct[below + 1] / 2, np.inf]
+        at = np.searchsorted(edges, y)[:, None]
+        return np.log(self._chance((edges[at - 1] < self._new) & (self._new <= edges[at])) + 1 / _SAMPLES)
+
+    @cached_property
+    def squared_errors(self) -> np.ndarray:
+        """The squared error of each row's mean when the row is left out, in units of the target's range."""
+        centre, scale = self.scaling
+        means = (self._weights * self.family.mean(self.outputs, self.parameters)[..., 0]).sum(axis=1)
+        return ((self.rows.y - centre - scale * means) / np.ptp(self.rows.y)) ** 2
+
+    @property
+    def share_out_of_range(self) -> float:
+        """The share of the rows whose 90% interval holds values that the target cannot take."""
+        low, high = natural_bounds(self.rows.y)
+        is_out = np.maximum(self._chance(self._new < low), self._chance(self._new > high)) > 0.05
+        return float(np.average(is_out, weights=self.rows.counts))
+
+    def has_uneven_noise(self, X: np.ndarray) -> bool:
+        """Say whether the size of the residuals follows some column, its size, or the level, beyond chance.
+
+        The residuals are the normal scores of randomised quantiles (Dunn and Smyth), which suit any family.
+        """
+        y, share = self.rows.y[:, None], np.random.default_rng(0).random(len(X))
+        quantiles = self._chance(self._new < y) + share * self._chance(self._new == y)
+        sizes = np.abs(ndtri(quantiles.clip(0.005, 0.995)))
+        columns = np.column_stack([X, self.outputs[..., 0].mean(axis=1)]).astype(np.float32)
+        columns = _standard(columns).clip(-_CLIP, _CLIP)
+        largest = max(np.abs(_standard(sizes) @ _standard(one)).max() for one in (columns, np.abs(columns)))
+        return bool(largest**2 / len(X) > 2 * np.log(2 * columns.shape[1]) + 4)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """The truncated importance weights that leave each row out, as (row, draw)."""
+        y = standardised(self.rows, self.scaling).y[:, None]
+        # A line of the table may count as many rows, and only one of those is left out.
+        terms = self.family.log_term(self.outputs, y, self.parameters) * self.rows.counts.clip(max=1)[:, None]
+        weights = softmax(-np.nan_to_num(terms, nan=-1e9, neginf=-1e9), axis=1).clip(
+            max=terms.shape[1] ** -0.5
+        )
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def _new(self) -> np.ndarray:
+        """New targets as (row, sample). The samples of each draw are side by side."""
+        each = _SAMPLES // self.outputs.shape[1]
+        parameters = {name: np.repeat(values, each, axis=0) for name, values in self.parameters.items()}
+        outputs = self.outputs.repeat(each, axis=1)
+        new = self.family.predictive(outputs, spread_levels(outputs.shape[1]), parameters)
+        return self.scaling[0] + self.scaling[1] * new
+
+    def _chance(self, is_hit: np.ndarray) -> np.ndarray:
+        return (is_hit.reshape(*self._weights.shape, -1).mean(axis=2) * self._weights).sum(axis=1)
+
+
+def standardised(observed: Observed, scaling: tuple[float, float]) -> Observed:
+    return observed._replace(y=(observed.y - scaling[0]) / scaling[1])
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-4)
