@@ -117,5 +117,7 @@ class Analysis:
         """The table of ``smallest_set``, which is empty unless there are inputs to choose between."""
         if not self.fit.has_rows or self.fit.predictor.y is None or len(self.notable) < 2:
             return pd.DataFrame()
+        if set(self.fit.time_inputs) & set(self.notable):  # The small networks have no drift.
+            return pd.DataFrame()
         likely = (self.fit.table["inclusion"] > _LEAST_INCLUSION).sum() if self.selects else len(self.notable)
         return smallest_set(self.fit, int(np.clip(likely, 2, _MOST_KEPT)))

@@ -113,6 +113,8 @@ class EffectDescription:
         a, b = (_value(one) for one in values)
         unit = self.analysis.options.unit(self.member)
         start = Markup("From {} to {}{}").format(a, b, unit)
+        if "change" in self.reached:  # Beside the times, a bare range would be taken for one more.
+            start = Markup("As {} goes from {} to {}{}").format(name(self.member), a, b, unit)
         if self.inputs[1:]:
             start = Markup("As {} goes from {} to {}{}, and {} in step").format(
                 name(self.member), a, b, unit, names(self.inputs[1:])

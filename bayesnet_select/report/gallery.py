@@ -129,6 +129,7 @@ def accuracy_pictures(analysis: Analysis) -> Iterator[Picture]:
         yield picture("Calibration", caption, partial(labelled, partial(plot_calibration, fit)))
     if not (table := analysis.smallest_set.rename(index=analysis.options.label)).empty:
         caption = "Each line adds one input to those above it, give or take one standard error."
+        caption += " Only the mean is judged, and not the spread." * ("spread" in fit.output_names)
         yield picture(
             "The inputs worth keeping",
             caption,

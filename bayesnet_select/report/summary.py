@@ -60,7 +60,7 @@ def _caveats(analysis: Analysis) -> Iterator[Markup]:
     if forced:
         yield Markup("The prior forces {} in, so the data had no say.").format(names(forced))
     shared = [one for inputs in analysis.findings["inputs"] if len(inputs) > 1 for one in inputs]
-    table = table.drop(index=forced + shared + analysis.fit.time_inputs)
+    table = table.drop(index=forced + shared)
     if (weak := (table["inclusion"] > 0.5) & (table["bayes_factor"] < _WEAK_FACTOR)).any():
         yield Markup(
             "The evidence is weak for {}: the data did not even triple the odds that the prior gave."
@@ -76,7 +76,7 @@ def _stand_ins(analysis: Analysis) -> Iterator[Markup]:
 
 
 def _smallest_set(analysis: Analysis) -> Iterator[Markup]:
-    if analysis.smallest_set.empty or analysis.fit.time_inputs:  # The small networks have no drift.
+    if analysis.smallest_set.empty:
         return
     needed = list(analysis.smallest_set.index[analysis.smallest_set["needed"]])
     if 0 < len(needed) < len(analysis.fit.table):

@@ -40,6 +40,8 @@ def test_a_season_is_a_finding_of_its_date_with_a_plot(tmp_path):
     assert set(fit.findings()["inputs"]) == {("a",), ("date",)}
     assert set(fit.select()) == {"a", "date"} and "date" in fit.select(fdr=0.05)
     assert said(fit).startswith("The level drifts with date.")
+    assert fit.relevance().at["date", "bayes_factor"] > 10 and "'date'" not in str(fit.diagnose())
+    assert Analysis(fit._fit).directions["date"] == "drifts"
     by_row = drift_path(fit._fit).mean(axis=1)[fit._draws.observed.clusters, 0]
     assert np.abs(by_row - SEASON).mean() < 0.5 * np.abs(SEASON).mean()
     page = fit.report(tmp_path / "report.html").read_text(encoding="utf-8")

@@ -1,5 +1,6 @@
 """The verdict on a run. It fails for errors large enough to change a conclusion, and remarks on the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,7 +51,8 @@ class _Remarks:
     wants_warm_up: bool = False
 
 
-def network_verdict(idata: Trace, networks: list[NetworkDraws]) -> Verdict:
+def network_verdict(idata: Trace, networks: list[NetworkDraws], settled: Sequence[str] = ()) -> Verdict:
+    """Judge the run. The ``settled`` inputs are surely in through a drift, whatever their connections do."""
     if "posterior" not in group_names(idata):
         raise ValueError("This trace has no posterior. Pass what pm.sample returned.")
     chains, count = (group(idata, "posterior").sizes[dim] for dim in ("chain", "draw"))
@@ -60,7 +62,9 @@ def network_verdict(idata: Trace, networks: list[NetworkDraws]) -> Verdict:
         )
     found = _Remarks("The chains" if chains > 1 else "The two halves of the chain")
     for draws in networks:
-        _judge_network(idata, draws, found, f"In network {quoted(draws.name)}: " if len(networks) > 1 else "")
+        is_in = draws.live.inclusion | np.isin(draws.layout.inputs, settled)
+        prefix = f"In network {quoted(draws.name)}: " if len(networks) > 1 else ""
+        _judge_network(idata, draws, is_in, found, prefix)
     _judge_user_variables(idata, networks, found)
     if is_tempered(idata):
         _judge_ladder(idata, found)
@@ -70,11 +74,13 @@ def network_verdict(idata: Trace, networks: list[NetworkDraws]) -> Verdict:
     return Verdict(not found.faults, found.faults + remedies + found.notes)
 
 
-def _judge_network(idata: Trace, draws: NetworkDraws, into: _Remarks, prefix: str) -> None:
+def _judge_network(idata: Trace, draws: NetworkDraws, is_in: np.ndarray, into: _Remarks, prefix: str) -> None:
     found = _Remarks(into.subject)
     is_pooled = draws.live.shape[0] >= MANY_CHAINS
     if draws.layout.inputs:
-        (_judge_pooled_inclusion if is_pooled else _judge_inclusion)(draws, found)
+        (_judge_pooled_inclusion if is_pooled else _judge_inclusion)(
+            is_in, np.array(draws.layout.inputs, dtype=object), found
+        )
     _judge_predictions(draws, found, is_pooled)
     r_hats = {name: r_hat(series) for name, series in overall(idata, draws).items()}
     if rough := [name for name in r_hats if r_hats[name] > RHAT_LIMIT]:
@@ -93,10 +99,10 @@ def _judge_network(idata: Trace, draws: NetworkDraws, into: _Remarks, prefix: st
     into.notes += [prefix + message for message in found.notes]
 
 
-def _judge_pooled_inclusion(draws: NetworkDraws, found: _Remarks) -> None:
+def _judge_pooled_inclusion(is_in: np.ndarray, names: np.ndarray, found: _Remarks) -> None:
     """Judge the inclusion pooled over many chains, which can be repeatable even if the chains disagree."""
-    varies = np.flatnonzero(draws.live.inclusion.any(axis=(0, 1)))
-    is_in, names = draws.live.inclusion[..., varies], np.array(draws.layout.inputs, dtype=object)[varies]
+    varies = np.flatnonzero(is_in.any(axis=(0, 1)))
+    is_in, names = is_in[..., varies], names[varies]
     error, drift = chain_errors(is_in), drifts(is_in)
     if (moving := _worst_first(drift, DRIFT)).size:
         found.faults.append(
@@ -123,8 +129,7 @@ def _judge_pooled_inclusion(draws: NetworkDraws, found: _Remarks) -> None:
         )
 
 
-def _judge_inclusion(draws: NetworkDraws, found: _Remarks) -> None:
-    is_in, names = draws.live.inclusion, np.array(draws.layout.inputs, dtype=object)
+def _judge_inclusion(is_in: np.ndarray, names: np.ndarray, found: _Remarks) -> None:
     gap, error = gaps(is_in), batch_errors(is_in)
     suspects = error > INCLUSION_ERROR / 4  # Use ArviZ's better but slow estimate only where it could matter.
     error[suspects] = indicator_errors(is_in[..., suspects])

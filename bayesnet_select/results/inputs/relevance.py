@@ -30,7 +30,7 @@ def relevance(idata: Trace, network: str | None = None, *, output: str | None = 
     The argument ``output`` keeps every column to the paths to that one output.
 
     If the level drifts with an input, such as a date, a material drift counts in that input's ``inclusion``.
-    Its other columns speak of its connections alone.
+    So it does in the prior and the Bayes factor, but not in ``nonlinear``, ``frequency`` or ``effects``.
 
     The trace of a BARS search gives the first six. That of an ARD network gives its scales instead.
     """

@@ -75,6 +75,8 @@ def directions(fit: Fit, inputs: Iterable[str]) -> pd.Series:
     # Any later output but the spread moves the prediction too, so the level's direction may not be its own.
     for output in set(fit.output_names[1:]) - {"spread"}:
         words[fit.for_output(output).table["inclusion"][words.index] >= SURE] = ""
+    if (fit.drift_chance or 0) >= SURE:
+        words = pd.Series(words.to_dict() | dict.fromkeys(fit.time_inputs, "drifts"), dtype=object)
     return words
 
 

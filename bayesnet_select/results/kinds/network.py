@@ -23,6 +23,7 @@ _PRIOR_DRAWS = 10_000
 _PRIOR_CELLS = 20_000_000  # This caps the number of prior draws times the number of connections.
 _SHARING_DRAWS = 2000
 _RANKING_DRAWS = 40
+_SETTLED = 0.95  # The chains have no room to disagree on a higher inclusion.
 LOST_ROWS = (
     "The trace no longer holds the rows that it was sampled on, so it gives no effects or scores. "
     "After pm.set_data, pass predictions=True to sample_posterior_predictive, which keeps them."
@@ -99,6 +100,15 @@ class NetworkFit(SelectingFit):
         is_in = has_path | is_material.reshape(has_path.shape)
         if (chance := np.average(is_in.ravel(), weights=weights)) > table.at[row, "inclusion"]:
             table.loc[row, ["inclusion", "mcse"]] = chance, indicator_errors(is_in[..., None])[0]
+            prior = (1 + table["prior_inclusion"][row]) / 2  # The drift alone starts from even odds.
+            resolved = min(chance, 1 - 3 / max(is_in.size, 6))
+            if prior < 1:
+                factor = resolved / (1 - resolved) * (1 - prior) / prior
+                table.loc[row, ["prior_inclusion", "bayes_factor", "bound"]] = (
+                    prior,
+                    factor,
+                    int(resolved < chance),
+                )
             if "output" in table and "level" not in table.at[row, "output"].split(" and "):
                 also = f" and {table.at[row, 'output']}" * bool(has_path.mean() >= SURE_OUTPUT)
                 table.at[row, "output"] = "level" + also
@@ -124,7 +134,8 @@ class NetworkFit(SelectingFit):
         """Judge every network in the trace, unless one is named."""
         names = [self.network] if self.network else network_names(self.idata)
         fits = [self] if len(names) == 1 else [NetworkFit(self.idata, name) for name in names]
-        verdict = network_verdict(self.idata, [fit.draws for fit in fits])
+        settled = [row for row in self.time_inputs if self.table.at[row, "inclusion"] > _SETTLED]
+        verdict = network_verdict(self.idata, [fit.draws for fit in fits], settled)
         judged = [fit for fit in fits if fit.has_rows and fit.draws.observed is not None]
         return verdict.with_faults(
             self.doubts + [one for f in judged for one in baseline_faults(f, f.draws.family.advice_if_flat)]
