@@ -15,6 +15,7 @@ from bayesnet_select.data.messages import counted, quoted, warn
 from bayesnet_select.data.reading.header import ROWS_SEARCHED, Row, find_header, looks_like_data
 from bayesnet_select.data.reading.numbers import parse_number
 from bayesnet_select.data.reading.options import ReadOptions
+from bayesnet_select.data.reading.short_rows import check_short_rows
 from bayesnet_select.data.reading.spelling import means_missing, tidy
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|__index_level_\d+__|row\.?names")
@@ -81,8 +82,10 @@ def cells_from_rows(
         if at:
             warn(f"Took row {number} as the header, and skipped the rows above. --header-row overrides that.")
         below = _without_dashes(below)
-    columns, numbers = _gather(_without_repeats(header, chain(below, rows)), len(header))
+    columns, numbers, lengths = _gather(_without_repeats(header, chain(below, rows)), len(header))
     found = _without_total(named_cells(header, columns, numbers, separator))
+    named = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)
+    check_short_rows(columns[:named], found.rows, {row: n for row, n in lengths.items() if n < named})
     return replace(found, empty_rows=[row for row in empty if found.rows[0] < row < found.rows[-1]])
 
 
@@ -126,10 +129,13 @@ def _without_repeats(header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
         warn(f"Left out {counted(len(repeats), 'repeat')} of the header, first in row {repeats[0]}.")
 
 
-def _gather(rows: Iterator[Row], width: int) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """Collect the columns in Arrow, a batch at a time, since Python's strings take six times the memory."""
+def _gather(rows: Iterator[Row], width: int) -> tuple[list[pa.ChunkedArray], np.ndarray, dict[int, int]]:
+    """Return the columns, the rows' numbers, and the length of each row that was padded or cut to fit.
+
+    The columns go into Arrow a batch at a time, since Python's strings take six times the memory.
+    """
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    numbers, short = array("q"), []
+    numbers, lengths = array("q"), {}
     rows = (row for row in rows if width == 1 or row[1] != [""])
     while batch := list(islice(rows, max(100, _BATCH_CELLS // width))):
         flat: list[str] = []
@@ -141,7 +147,7 @@ def _gather(rows: Iterator[Row], width: int) -> tuple[list[pa.ChunkedArray], np.
                         "Quote any value that holds the separator, name another with --separator, or pass "
                         f"--skip-rows {number}."
                     )
-                short += [number] * (len(cells) < width)
+                lengths[number] = len(cells)
                 cells = (cells + [""] * width)[:width]
             flat += cells
             numbers.append(number)
@@ -149,12 +155,7 @@ def _gather(rows: Iterator[Row], width: int) -> tuple[list[pa.ChunkedArray], np.
         for position, column in enumerate(chunks):
             column.append(block.take(starts + position))
         check_size(len(numbers), width)
-    if short:
-        warn(
-            f"Found fewer values than names in {counted(len(short), 'row')}, first in row {short[0]}. "
-            "Their last columns count as missing; leave such a row out with --skip-rows."
-        )
-    return [pa.chunked_array(column, pa.string()) for column in chunks], np.array(numbers)
+    return [pa.chunked_array(column, pa.string()) for column in chunks], np.array(numbers), lengths
 
 
 def named_cells(

@@ -6,6 +6,7 @@ import io
 import os
 import re
 import warnings
+import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,9 +39,7 @@ def read_cells(path: str | os.PathLike[str], options: ReadOptions, expected: Ite
     check_memory(_MEMORY_PER_BYTE * path.stat().st_size, "Reading this file")
     content = path.read_bytes()
     if content.startswith(b"\x1f\x8b"):
-        with _reading("a gzip file"):
-            content = gzip.decompress(content)
-        check_memory(_MEMORY_PER_BYTE * len(content), "Reading this file")
+        content = _gunzipped(content)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return cells_from_rows(_workbook_rows(content, options.sheet, names), None, options, names)
     if (table := _typed_table(content)) is None:
@@ -49,6 +48,16 @@ def read_cells(path: str | os.PathLike[str], options: ReadOptions, expected: Ite
     check_size(*table.shape)
     cells = named_cells(table.column_names, table.columns, np.arange(1, len(table) + 1), None)
     return cells.only(~np.isin(cells.rows, options.skip_rows))
+
+
+def _gunzipped(content: bytes) -> bytes:
+    """Unpack a piece at a time, so as to stop before the memory is full. Gzip's own size field overflows."""
+    packed, unpacked = gzip.GzipFile(fileobj=io.BytesIO(content)), io.BytesIO()
+    while True:
+        with _reading("a gzip file"):
+            if not unpacked.write(packed.read(2**24)):
+                return unpacked.getvalue()
+        check_memory(_MEMORY_PER_BYTE * unpacked.tell(), "Reading even the start of this file")
 
 
 @contextmanager
@@ -109,6 +118,9 @@ def _workbook_rows(content: bytes, sheet: str | None, expected: Collection[str])
     """Return the rows of the named sheet, or else of the first one that has the ``expected`` columns."""
     is_old = not content.startswith(b"PK")
     what = "an old or password-protected Excel file" if is_old else "an xlsx workbook or another zip file"
+    with _reading(what):
+        parts = [] if is_old else zipfile.ZipFile(io.BytesIO(content)).infolist()
+    check_memory(_MEMORY_PER_BYTE * sum(part.file_size for part in parts), "Reading this workbook")
     with _reading(what, "xlrd"):
         log = {"logfile": io.StringIO()} if is_old else None
         book = pd.ExcelFile(io.BytesIO(content), "xlrd" if is_old else "openpyxl", engine_kwargs=log)

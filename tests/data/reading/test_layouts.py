@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bayesnet_select.data import limits
 from bayesnet_select.data.messages import DataWarning
 from bayesnet_select.data.reading import cells
 from bayesnet_select.data.reading.options import ReadOptions
@@ -196,9 +198,39 @@ def test_other_code_pages_are_recognised(read, encoding, cities):
     assert list(table["city"]) == cities
 
 
-def test_a_short_row_is_padded_with_a_warning(read):
-    with pytest.warns(DataWarning, match="fewer values than names in 1 row, first in row 3"):
-        assert read("y,a,b\n0,1,2\n1,3\n")["b"].isna().tolist() == [False, True]
+VISITS = "y,age,weight,income,ward,note\n" + "".join(
+    f"{n % 2},{40 + 3 * n},{60 + 2 * n},{30_000 + 900 * n},{'AB'[n % 2]},{'late' if n else ''}\n"
+    for n in range(12)
+)
+
+
+@pytest.mark.parametrize(("row", "missing"), [("1,50,70,31000,A", 1), ("1,50,70,31000", 2), ("1,50,70", 3)])
+def test_a_row_that_lacks_its_last_values_is_padded(read, row, missing):
+    with pytest.warns(DataWarning, match="fewer values than names in 1 row, first in row 14"):
+        last = read(f"{VISITS}{row}\n").iloc[-1]
+    assert last["weight"] == 70 and last.isna().sum() == missing
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f"{VISITS}{row}\n" for row in ("1,70,31000,A,late", "1,50,70,31000,late", "1,70,31000", "1,65")]
+    + ["y,a,b\n0,1,2\n1,3\n", "y,a,b\n0,1\n1,3\n"],
+    ids=["shifted", "a later level", "a later size", "either column", "few rows", "no full row"],
+)
+def test_a_row_that_may_lack_a_value_in_the_middle_is_refused(read, text):
+    with pytest.raises(ValueError, match=r"Row \d+ has \d values.*Add a separator"):
+        read(text)
+
+
+def test_a_file_that_unpacks_past_the_memory_is_refused_before_it_is_unpacked(read, monkeypatch):
+    monkeypatch.setattr(limits, "available_bytes", lambda: 10**8)
+    text, book = b"1,2\n" * 2**23, io.BytesIO()
+    with zipfile.ZipFile(book, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", text)
+    # Both are damaged, which a reader that went to the end would report instead.
+    for content in ((gzip.compress(text, 1) * 2)[:-20], book.getvalue()):
+        with pytest.raises(ValueError, match="GB of memory"):
+            read(content)
 
 
 def test_a_last_row_named_average_is_a_summary_only_below_ids(read):
