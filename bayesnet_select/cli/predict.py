@@ -11,6 +11,7 @@ import pandas as pd
 from bayesnet_select.auto.rows import BLOCKS
 from bayesnet_select.cli.files import check_outputs, read_options
 from bayesnet_select.cli.printing import remark
+from bayesnet_select.data.format_2 import Format2Coding
 from bayesnet_select.data.messages import counted, warn
 from bayesnet_select.data.reading.spelling import find_name, same_names
 from bayesnet_select.data.reading.tables import ColumnReader, open_new_rows, read_new_rows
@@ -60,13 +61,22 @@ def _row_data(args: Namespace, estimator: Any, reader: ColumnReader) -> dict[str
         elif asked or (fitted and same_names(fitted, names)):
             name = find_name(asked or fitted, names, f"--{key}")
             found[key] = (
-                reader.numbers(name)
+                _as_fitted(reader.numbers(name), estimator)
                 if key == "exposure"
                 else reader.text(name).levels(list(draws.observed.cluster_labels))
             )
         elif key == "exposure" or estimator.clusters_ != BLOCKS:
             warn(f"The file has no column of {key}, so each prediction {without}. To name one, pass --{key}.")
     return found
+
+
+def _as_fitted(exposure: pd.Series, estimator: Any) -> pd.Series:
+    """Convert durations to seconds, as a fit in format 2 read them, unless its exposures are far smaller."""
+    is_old = any(isinstance(one, Format2Coding) for one in estimator.encoder_.codings.values())
+    if not is_old or exposure.dtype.kind != "m":
+        return exposure
+    seconds = exposure.dt.total_seconds()
+    return seconds if seconds.min() < 10 * estimator._draws.observed.exposure.max() else exposure
 
 
 def _classified(

@@ -1,6 +1,7 @@
 """Each kind of outcome, from a file to a report and to predictions."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -94,3 +95,14 @@ def test_a_mistake_is_named(run, name, flags, message):
     written(name)
     status, printed = run(f"fit table.csv --target outcome {flags}")
     assert status == 1 and message in printed
+
+
+def test_a_fit_in_format_2_reads_a_duration_as_seconds(run):
+    X = outcome_table("negative_binomial", True)[0].head(3)
+    Path("fit.nc").write_bytes((Path(__file__).parents[1] / "fixtures/v2/negative_binomial.nc").read_bytes())
+    results = []
+    for exposure in (2.0, pd.Timedelta(seconds=2), pd.Timedelta(days=2)):
+        X.assign(years=exposure).to_parquet("new.parquet")
+        results.append(run("predict fit.nc new.parquet"))
+    assert list(results[1][0]["prediction"]) == list(results[0][0]["prediction"])
+    assert "exposure is a duration" in results[2][1]  # The fit's exposures, 1 to 4, cannot have been seconds.
