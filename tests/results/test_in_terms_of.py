@@ -67,6 +67,7 @@ def paths():
             "a step in b": X.b.to_numpy() > 0,
             "a product with b": (X.b * X.c).to_numpy(),
             "a sum with b": X.to_numpy() @ [0, 1, 2, 3],
+            "a ratio with b": (X.b / X.c).to_numpy(),
             "a longer b": pm.Data("longer", np.append(X.b, 0))[:ROWS],
             "centred": x[:, 1] - x[:, 1].mean(),
             "latent": pm.Normal("u", x[:, 1]),
@@ -131,7 +132,8 @@ def test_what_no_input_moves_stays_with_its_row(paths, name):
 
 
 @pytest.mark.parametrize(
-    "path", ["made from", "a valley in", "a step in", "a product with", "a sum with", "a longer"]
+    "path",
+    ["made from", "a valley in", "a step in", "a product with", "a sum with", "a ratio with", "a longer"],
 )
 def test_an_array_made_from_an_input_outside_the_model_is_refused_for_that_input(paths, path):
     view = paths[1](f"+{path} b")

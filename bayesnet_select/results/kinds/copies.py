@@ -5,15 +5,14 @@ compared. An array that is exactly linear in one input's encoded columns is a co
 itself, other units, dummies and a category's codes. Any other function of the inputs cannot be recomputed.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
+from bayesnet_select.results.kinds.derived import source_columns
+
 _TOLERANCE = 1e-5  # This share of an array's range allows for single precision.
 _SPARE_ROWS = 3  # An exact fit proves nothing unless the rows outnumber the coefficients by this many.
-_MOST_PAIRED = 60  # With more columns, there are too many products to try.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +50,18 @@ def find_copy(values: np.ndarray, X: np.ndarray, inputs: dict[str, list[int]]) -
     matches: dict[int, list[tuple[str, np.ndarray]]] = {cell: [] for cell in varying.tolist()}
     for name, columns in inputs.items():
         is_exact, fitted = _exact_fit(X[:, columns], cells[:, varying])
-        for cell, own_slopes in zip(varying[is_exact], fitted.T[is_exact], strict=True):
-            matches[cell].append((name, own_slopes))
+        for cell, its_slopes in zip(varying[is_exact], fitted.T[is_exact], strict=True):
+            matches[cell].append((name, its_slopes))
+    owners = {column: name for name, columns in inputs.items() for column in columns}
     for cell, found in matches.items():
         # A site's size is also a function of the site, but it is a copy of the input that has one column.
         narrowest = [one for one in found if len(one[1]) == min(len(other[1]) for other in found)]
         if len(narrowest) == 1 and not has_gaps[cell]:
-            name, own_slopes = narrowest[0]
-            slopes[inputs[name], cell] = own_slopes
+            name, its_slopes = narrowest[0]
+            slopes[inputs[name], cell] = its_slopes
         else:
-            doubtful.update(dict(narrowest) or _sources(cells[:, cell], X, inputs))
+            sources = (owners.get(column) for column in source_columns(cells[:, cell], X))
+            doubtful.update(dict(narrowest) or filter(None, sources))
     return Copy(values, slopes), doubtful
 
 
@@ -76,33 +77,3 @@ def is_linear_in(design: np.ndarray, values: np.ndarray) -> bool:
     """Return whether every column of ``values`` is exactly linear in the columns of ``design``."""
     values = values.reshape(len(design), -1)
     return bool(np.isfinite(values).all() and _exact_fit(design, values - values[0])[0].all())
-
-
-def _sources(values: np.ndarray, X: np.ndarray, inputs: dict[str, list[int]]) -> Iterator[str]:
-    """Yield the inputs of which ``values`` is a curve, a step, a product or a weighted sum."""
-    owners = {column: name for name, columns in inputs.items() for column in columns}
-    curved = [name for column, name in owners.items() if _is_function_of(X[:, column], values)]
-    yield from curved
-    if curved or not owners:
-        return
-    is_exact, slopes = _exact_fit(X, values[:, None])
-    if is_exact[0]:
-        matters = np.abs(slopes[:, 0]) * np.ptp(X, axis=0) > _TOLERANCE * np.ptp(values)
-        yield from (name for column, name in owners.items() if matters[column])
-    elif len(owners) <= _MOST_PAIRED:
-        for pair in combinations(owners, 2):
-            if is_linear_in(np.column_stack([X[:, pair], X[:, pair].prod(axis=1)]), values):
-                yield from (owners[column] for column in pair)
-
-
-def _is_function_of(x: np.ndarray, values: np.ndarray) -> bool:
-    """Return whether equal x have equal values, which turn far less often along x than in a random order."""
-    order = np.argsort(x, kind="stable")
-    steps = np.diff(values[order])
-    if steps[np.diff(x[order]) == 0].any():
-        return False
-    return 4 * (_turns(steps) + 1) < _turns(np.diff(np.random.default_rng(0).permutation(values)))
-
-
-def _turns(steps: np.ndarray) -> int:
-    return int(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))))

@@ -31,33 +31,33 @@ class TermGraph:
 
     def __init__(self, fit: NetworkFit, model: Any, variable: Any, not_copied: list[str]) -> None:
         self.name, self.X, nets = variable.name, fit.predictor.X, networks_in(model)
-        own = next((net for net in nets if net.name == fit.draws.name), None)
-        if own is None or own.output not in ancestors([variable], model.basic_RVs):
+        network = next((net for net in nets if net.name == fit.draws.name), None)
+        if network is None or network.output not in ancestors([variable], model.basic_RVs):
             raise ValueError(
                 f"{quoted(self.name)} does not follow the output of network {quoted(fit.draws.name)}."
             )
         self._posterior, self._draw_shape = group(fit.idata, "posterior"), fit.draws.live.shape
         self._sampled = list(model.free_RVs)
         stops = [*model.observed_RVs, *(one for net in nets for one in (net.weights, net.structure))]
-        leaves = [*ancestors([variable], [own.output, *stops])]
+        leaves = [*ancestors([variable], [network.output, *stops])]
         self._data = _fitted_data(fit.idata, model, leaves)
         self.inputs = {
             name: fit.predictor.positions(one.columns) for name, one in fit.predictor.codings.items()
         }
         self._copied = {name: columns for name, columns in self.inputs.items() if name not in not_copied}
         centres = [net.centre for net in nets if net.centre is not None]
-        self._find_copies(before_plain(own.X), centres)
+        self._find_copies(before_plain(network.X), centres)
 
         others = [
             net
             for net in nets
-            if net is not own
+            if net is not network
             and net.output in ancestors([variable], model.basic_RVs)
             and self._reads([net.X], self.copies, model.basic_RVs)
             and not self._reads([net.X], model.free_RVs, model.basic_RVs)
         ]
         self.networks = [fit, *(NetworkFit(fit.idata, net.name) for net in others)]
-        self._outputs = [net.output for net in (own, *others)]
+        self._outputs = [net.output for net in (network, *others)]
         self._refuse_latent_paths(variable, model)
         self._other_X = [self._compiled(net.X, [])(0) for net in others]
         self.link = self._compiled(plain(variable), self._outputs)
@@ -81,7 +81,7 @@ class TermGraph:
 
         def outputs(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
             pairs = zip(chosen, self.network_inputs(X, rows), strict=True)
-            found = [np.concatenate([chunk for _, chunk in one.outputs(own)]) for one, own in pairs]
+            found = [np.concatenate([chunk for _, chunk in one.outputs(its_X)]) for one, its_X in pairs]
             return np.concatenate(found, axis=-1).swapaxes(0, 1)
 
         return outputs
@@ -94,11 +94,11 @@ class TermGraph:
         change = X - self.X[rows]
         return [np.moveaxis(copy.at(rows, change), 0, axis) for copy, axis in self.copies.values()]
 
-    def _find_copies(self, own_X: Any, centres: list[Any]) -> None:
+    def _find_copies(self, network_X: Any, centres: list[Any]) -> None:
         self.copies: dict[Any, tuple[Copy, int]] = {}  # Each comes with the axis that has its rows.
         self.doubtful: dict[str, Any] = {}  # These inputs have an array that follows them in an unknown way.
         for leaf, values in self._data.items():
-            if leaf is own_X:
+            if leaf is network_X:
                 self.copies[leaf] = Copy(self.X, np.eye(self.X.shape[1])), 0
             elif len(self.X) in values.shape and leaf not in centres:
                 axis = values.shape.index(len(self.X))
@@ -184,8 +184,8 @@ class TermGraph:
                     self._check_index(leaf, copies[at])
                 split = zip(outputs, np.split(stacked, ends, axis=1), strict=False)
                 given = [columns[:, 0] if output.ndim == 1 else columns for output, columns in split]
-                own = [_of_rows(one, rows, len(self.X)) for one in values]
-                return rest(*copies, *given, *own).reshape(len(rows), -1).astype(float)
+                unmoved = [_of_rows(one, rows, len(self.X)) for one in values]
+                return rest(*copies, *given, *unmoved).reshape(len(rows), -1).astype(float)
 
             return evaluate
 
