@@ -16,7 +16,7 @@ search = bns.BARSClassifier(max_hidden_units=units, random_state=0).fit(X, y)
 print(search.models_.head().round(2))
 
 lower, upper = search.predict_interval(X_test)
-print(f"Mean width of a 90% interval, from the choice of model alone: {np.mean(upper - lower):.2f}")
+print(f"Mean width of a 90% interval, from the Laplace approximation: {np.mean(upper - lower):.2f}")
 
 search.sample_best(
     models, draws=draws, tune=draws

@@ -232,7 +232,7 @@ class BARSClassifier(BARSEstimator, TraceClassifier):
     def predict_interval(self, X: Any, prob: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends of a credible interval for each entry of ``predict_proba``.
 
-        It covers the choice of model alone, until ``sample_best`` adds the uncertainty of the weights.
+        It covers the choice of model and the weights: by the Laplace approximation, or ``sample_best``.
         """
         return self._interval(X, prob, False, "logit")
 
@@ -252,7 +252,7 @@ class BARSRegressor(BARSEstimator, TraceRegressor):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends for a new observation or, with ``kind="credible"``, for its mean.
 
-        Both cover the choice of model, and after ``sample_best`` the uncertainty of the weights.
+        Both cover the choice of model and the weights: by the Laplace approximation, or ``sample_best``.
         """
         check_choice("kind", kind, ("predictive", "credible"))
         lower, upper = self._interval(X, prob, kind == "predictive", "identity")

@@ -127,7 +127,7 @@ class Fit:
 
     @property
     def has_weight_draws(self) -> bool:
-        """Whether the weights were sampled. If not, an interval covers only the choice of model."""
+        """Whether the weights have draws. If not, an interval covers only the choice of model."""
         return True
 
     @property

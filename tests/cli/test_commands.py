@@ -190,7 +190,7 @@ def test_cv_chooses_tau_and_the_rate(run):
     assert saved.cv == 2 and saved.tau_ in saved.taus and saved.rate_ in saved.rates
 
 
-def test_sample_best_widens_the_intervals_of_one_model(run):
+def test_sample_best_replaces_the_approximate_intervals_of_one_model(run):
     fit = (
         f"fit classes.csv --target label {SHORT['bars']} --prediction best --model-prior uniform --out fit.nc"
     )
@@ -199,7 +199,7 @@ def test_sample_best_widens_the_intervals_of_one_model(run):
         run(f"{fit} {more}")
         table = as_table(run("predict fit.nc classes.csv").out)
         widths.append((table["upper_tall"] - table["lower_tall"]).mean())
-    assert widths[0] == 0 and widths[1] > 0.05
+    assert widths[0] != widths[1] and min(widths) > 0.05
     assert load("fit.nc").model_prior == "uniform"
 
 

@@ -306,11 +306,9 @@ def test_average_best_and_median(pima):
     encoded = pima.encoder_.transform(X_test)
     shares = [member.share for member in _members(as_fit(pima).search, "average")]
     np.testing.assert_allclose(shares, pima.models_["probability"][: len(shares)], atol=1e-4)
-    np.testing.assert_allclose(
-        predicting_by_draw(pima.idata_, 5000)(encoded).mean(axis=0),
-        pima.predict_proba(X_test),
-        atol=0.002,
-    )
+    # A probability's mean over the weights is a little nearer to one half than its value at their mode.
+    by_draw = predicting_by_draw(pima.idata_, 1000)(encoded)
+    np.testing.assert_allclose(by_draw.mean(axis=0), pima.predict_proba(X_test), atol=0.03)
 
 
 def test_median_model_need_not_be_the_best():
@@ -331,11 +329,15 @@ def test_several_outputs():
     assert fit.predict_interval(X)[0].shape == (200, 2)
 
 
-def test_sample_best_gives_the_least_squares_intervals(tmp_path):
+def test_laplace_and_sample_best_give_the_least_squares_intervals(tmp_path):
     (X, y), (X_new, y_new) = small_data(None), small_data(None, rows=1000, seed=1)
     fit = linear(BARSRegressor, prediction="best").fit(X, y)
     assert fit.models_.loc[0, "inputs"] == ("x0", "x1")
-    np.testing.assert_array_equal(*fit.predict_interval(X_new, kind="credible"))
+    approximate = {kind: fit.predict_interval(X_new, kind=kind) for kind in ("credible", "predictive")}
+    by_draw = predicting_by_draw(fit.idata_, 1000)(fit.encoder_.transform(X_new))[..., 0]
+    np.testing.assert_allclose(
+        by_draw.mean(axis=0), copy(fit).set_params(prediction="average").predict(X_new), atol=0.03
+    )
     trace = fit.sample_best(2, tune=200)
     assert group(trace, "posterior")["model0_output_weights"].shape == (2, 500, 2, 1)
     assert az.summary(trace)["r_hat"].astype(float).max() < 1.05
@@ -343,13 +345,40 @@ def test_sample_best_gives_the_least_squares_intervals(tmp_path):
     design, new = (np.c_[np.ones(len(rows)), rows[:, :2]] for rows in (X, X_new))
     noise = np.sqrt(np.linalg.lstsq(design, y)[1][0] / 197)
     leverage = np.sum(new @ np.linalg.inv(design.T @ design) * new, axis=1)
+    inside = ((X.min(axis=0) < X_new) & (X_new < X.max(axis=0))).all(axis=1)  # The others are widened.
     # The width of a 90% interval from 500 effective draws has a relative standard error of 4%.
     for kind, variance, tolerance in [("credible", leverage, 0.16), ("predictive", 1 + leverage, 0.02)]:
-        lower, upper = fit.predict_interval(X_new, 0.9, kind=kind)
-        np.testing.assert_allclose(upper - lower, 2 * 1.653 * noise * np.sqrt(variance), rtol=tolerance)
+        for lower, upper in (approximate[kind], fit.predict_interval(X_new, 0.9, kind=kind)):
+            ratios = (upper - lower) / (2 * 1.653 * noise * np.sqrt(variance))
+            np.testing.assert_allclose(ratios[inside], 1, rtol=tolerance)
     assert np.mean((lower < y_new) & (y_new < upper)) == pytest.approx(0.9, abs=4 * 0.02)
     fit.save(tmp_path / "fit.nc")
     np.testing.assert_array_equal(load(tmp_path / "fit.nc").predict_interval(X_new), (lower, upper))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "units", "truth"),
+    [
+        (BARSRegressor, 0, lambda x: 2 * x),
+        (BARSRegressor, 1, lambda x: 3 * np.tanh(2 * x)),
+        (BARSClassifier, 0, lambda x: norm.cdf(x)),
+    ],
+    ids=["line", "curve", "classes"],
+)
+def test_credible_intervals_cover_the_truth(estimator, units, truth):
+    rng, grid, covered = np.random.default_rng(0), np.linspace(-1.5, 1.5, 7), []
+    for _ in range(20):
+        x, fit = rng.normal(size=90), estimator(units, search="exhaustive", starts=2, random_state=0)
+        if estimator is BARSClassifier:
+            ends = np.array(
+                fit.fit(x[:, None], rng.random(90) < truth(x)).predict_interval(grid[:, None], 0.8)
+            )[..., 1]
+        else:
+            ends = fit.fit(x[:, None], rng.normal(truth(x), 0.5)).predict_interval(
+                grid[:, None], 0.8, "credible"
+            )
+        covered.append(np.mean((ends[0] < truth(grid)) & (truth(grid) < ends[1])))
+    assert np.mean(covered) == pytest.approx(0.8, abs=3.5 * np.std(covered, ddof=1) / np.sqrt(20))
 
 
 @unsettled

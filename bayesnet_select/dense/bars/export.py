@@ -78,6 +78,7 @@ def search_groups(
             "weight_scale": float(problem.weight_scale),
             "median_model": models.index(median),
             "interrupted": int(found.interrupted),
+            "laplace": 1,
         },
     )
     walks = {"posterior": _paths(record, np.argsort(order))} if found.paths else {}

@@ -59,6 +59,11 @@ class SavedSearch:
     def probabilities(self) -> np.ndarray:
         return self.table["probability"].values
 
+    @property
+    def uses_laplace(self) -> bool:
+        """Whether intervals cover the weights of unsampled models. Those of formats 1 and 2 do not."""
+        return bool(self.table.attrs.get("laplace"))
+
     def columns(self, number: int) -> list[int]:
         return [column for index in self.record.model(number).inputs for column in self.input_columns[index]]
 

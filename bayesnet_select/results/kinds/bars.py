@@ -64,7 +64,7 @@ class SearchFit(SelectingFit):
     def interruption(self) -> str | None:
         if self.search.table.attrs["interrupted"]:
             return "The search was interrupted."
-        is_cut = self.has_weight_draws and group(self.idata, BEST).attrs.get("interrupted")
+        is_cut = self.search.sampled and group(self.idata, BEST).attrs.get("interrupted")
         return "The sampling of the best models was interrupted." if is_cut else None
 
     @cached_property
@@ -77,11 +77,11 @@ class SearchFit(SelectingFit):
 
     @property
     def has_weight_draws(self) -> bool:
-        return self.search.sampled > 0
+        return self.search.uses_laplace or self.search.sampled > 0
 
     @property
     def draw_shape(self) -> tuple[int, int]:
-        """A search has no draws, so 1,000 equally weighted models stand for its average."""
+        """A search has no draws, so 1,000 draws of a model and its weights stand for its average."""
         return 1, 1000
 
     def predictor_with(self, most: int) -> Predictor:

@@ -8,13 +8,16 @@ from scipy.special import ndtr, ndtri
 
 from bayesnet_select.checks import check_choice, interval_quantiles
 from bayesnet_select.compat.arviz import Trace
+from bayesnet_select.dense.bars.best import saved_problem
 from bayesnet_select.dense.bars.fitting.weights import Weights, class_probabilities, design_matrix
+from bayesnet_select.dense.bars.laplace import laplace_steps
 from bayesnet_select.dense.bars.trace import SavedSearch
 
 PREDICTIONS = ("average", "best", "median")
 
 _MASS_DROPPED = 1e-4  # The average omits the least probable models, up to this total probability.
 _MOST_DRAWS = 1000  # Each sampled model is thinned to this many draws.
+_NOISY_DRAWS = 200  # These are enough for an interval that the noise smooths.
 _MOST_VALUES = 4_000_000  # An interval holds at most this many values in memory at once.
 _LEAST_PROBABILITY = 1e-15
 
@@ -22,9 +25,15 @@ _LEAST_PROBABILITY = 1e-15
 class Member(NamedTuple):
     """One set of weights in the average: a model's best fit, or one of its draws."""
 
+    number: int
     columns: list[int]
     weights: Weights
     share: float
+    step: Weights | None = None  # A draw from the Laplace approximation is this far from the best fit.
+
+    @property
+    def noise(self) -> np.ndarray:
+        return np.exp(0.5 * (self.weights.log_variance + (self.step.log_variance if self.step else 0)))
 
 
 def predict_mean(idata: Trace, X: np.ndarray, prediction: str = "average") -> np.ndarray:
@@ -36,27 +45,28 @@ def predict_mean(idata: Trace, X: np.ndarray, prediction: str = "average") -> np
 
 
 def predicting_by_draw(idata: Trace, count: int) -> Callable[[np.ndarray], np.ndarray]:
-    """Return a function from rows to (draw, row, output), by systematic resampling of ``count`` members."""
+    """Return a function from rows to (draw, row, output), for ``count`` draws of the model average."""
     saved = SavedSearch(idata)
-    members = _members(saved, "average")
-    picks = np.searchsorted(np.cumsum([member.share for member in members]), (np.arange(count) + 0.5) / count)
-    distinct, places = np.unique(picks, return_inverse=True)
-    return lambda X: np.array(list(_values(saved, [members[pick] for pick in distinct], X)))[places]
+    draws = _draws(saved, _members(saved, "average"), count)
+    return lambda X: np.array(list(_values(saved, draws, X)))
 
 
 def predict_interval(
     idata: Trace, X: np.ndarray, prob: float, prediction: str = "average", noise: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the ends of the central interval over the members. ``noise`` adds a regression's noise."""
+    """Return the central interval over models and weights. ``noise`` adds a regression's noise."""
     saved = SavedSearch(idata)
     members = _members(saved, prediction)
+    if saved.uses_laplace:
+        members = _draws(saved, members, _NOISY_DRAWS if noise else _MOST_DRAWS)
     shares, levels = np.array([member.share for member in members]), interval_quantiles(prob)
     rows, ends = max(1, _MOST_VALUES // (len(members) * (saved.shape(0).outputs + 1))), []
     for start in range(0, len(X), rows):
         values = np.array(list(_values(saved, members, X[start : start + rows])))
         if noise:
-            scales = np.exp([0.5 * member.weights.log_variance for member in members])
-            scales = scales[:, None] * saved.data["target_scale"].values
+            scales = (
+                np.array([member.noise for member in members])[:, None] * saved.data["target_scale"].values
+            )
             ends.append([_mixture_quantile(values, scales, shares, level) for level in levels])
         else:
             ends.append(list(np.quantile(values, levels, axis=0, weights=shares, method="inverted_cdf")))
@@ -77,15 +87,36 @@ def _members(saved: SavedSearch, prediction: str) -> list[Member]:
         if number < saved.sampled:
             draws = saved.draws(number).reshape(-1, shape.parameters)
             draws = draws[:: -(-len(draws) // _MOST_DRAWS)]
-        members += [Member(columns, Weights.unravel(draw, shape), share / len(draws)) for draw in draws]
+        members += [
+            Member(number, columns, Weights.unravel(draw, shape), share / len(draws)) for draw in draws
+        ]
     return members
+
+
+def _draws(saved: SavedSearch, members: list[Member], count: int) -> list[Member]:
+    """Resample ``count`` members systematically, and replace each best fit by draws around it."""
+    picks = np.searchsorted(np.cumsum([member.share for member in members]), (np.arange(count) + 0.5) / count)
+    problem, rng, draws = saved_problem(saved), np.random.default_rng(0), []
+    for pick, times in zip(*np.unique(picks, return_counts=True), strict=True):
+        member = members[pick]._replace(share=1 / count)
+        if saved.uses_laplace and member.number >= saved.sampled:
+            model, shape = saved.record.model(member.number), saved.shape(member.number)
+            steps = laplace_steps(problem, model, member.weights, times, rng)
+            draws += [member._replace(step=Weights.unravel(step, shape)) for step in steps]
+        else:
+            draws += [member] * times
+    return draws
 
 
 def _values(saved: SavedSearch, members: list[Member], X: np.ndarray) -> Iterator[np.ndarray]:
     regression = saved.classes is None
     mean, scale = (saved.data[name].values if regression else 0 for name in ("target_mean", "target_scale"))
+    number, design = -1, X
     for member in members:
-        output = member.weights.predict(design_matrix(X.T[member.columns]))
+        if member.number != number:
+            number, design = member.number, design_matrix(X.T[member.columns])
+        weights, step = member.weights, member.step
+        output = weights.predict_linearised(design, step) if step else weights.predict(design)
         if regression:
             yield output.T * scale + mean
         else:

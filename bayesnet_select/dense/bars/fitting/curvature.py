@@ -1,7 +1,4 @@
-"""The negative Hessian of the log posterior, for Newton's method.
-
-An error here could only slow the optimiser, since the density and its gradient come from PyMC.
-"""
+"""The negative Hessian of the log posterior, for Newton's method and the Laplace approximation."""
 
 import numpy as np
 

@@ -52,6 +52,18 @@ class Weights(NamedTuple):
         """Return the (output, row) values before any softmax."""
         return self.output.T @ self.last_layer(design)
 
+    def predict_linearised(self, design: np.ndarray, step: "Weights") -> np.ndarray:
+        """Return ``predict`` after a step in the weights, to first order.
+
+        The Laplace approximation is the posterior of this linearised network (Immer, Korzepa and Bauer 2021).
+        In the network itself, its draws would leave the curved ridge on which the weights fit the data.
+        """
+        layer = self.last_layer(design)
+        output = (self.output + step.output).T @ layer
+        if self.hidden.size:
+            output += self.output[1:].T @ (layer[1:] * (1 - layer[1:]) * (step.hidden.T @ design))
+        return output
+
 
 def design_matrix(columns: np.ndarray) -> np.ndarray:
     """Return a (column, row) matrix with a row of ones put on top."""
