@@ -51,8 +51,8 @@ def _candidates(values: np.ndarray, X: np.ndarray) -> list[tuple[int, ...]]:
     needed = np.abs(slopes) > 1e-5 + 4 * np.std(values - X @ slopes) / np.sqrt(len(X))
     # A factor of a product may be uncorrelated with it, but their distances from the median are correlated.
     ranks = _standardised(rankdata(np.column_stack([values, X]), axis=0))
-    distances = _standardised(np.abs(ranks))
-    dependence = np.abs(ranks[:, 0] @ ranks[:, 1:]) + np.abs(distances[:, 0] @ distances[:, 1:])
+    views = ranks, _standardised(np.abs(ranks))
+    dependence = np.sum([(one[:, 0] @ other[:, 1:]) ** 2 for one in views for other in views], axis=0)
     promising = sorted({int(at) for one in (slopes, dependence) for at in np.argsort(abs(one))[-_SCREENED:]})
     few = [some for size in (1, 2, 3) for some in combinations(promising, size)]
     return [*few, tuple(np.flatnonzero(needed).tolist())]
