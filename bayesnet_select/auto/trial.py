@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, ndtri, softmax
+from scipy.special import expit, ndtri
 
 from bayesnet_select.auto.pilot import Pilot
 from bayesnet_select.data.observed import Observed, with_exposure
@@ -15,7 +15,7 @@ from bayesnet_select.families.regression import regressed
 from bayesnet_select.families.transformation import natural_bounds
 from bayesnet_select.network.clusters import spread_levels
 
-_SAMPLES = 800  # So many new targets are drawn for each row.
+_SAMPLES, _DRAWS = 1000, 25  # So many new targets are drawn for each row, from so many draws of each half.
 _BIN_EDGES = expit(np.sinh(np.linspace(-2, 2, 23)))  # These are shares of the rows, from 3% to 97%.
 _CLIP = 2.5  # The screen for uneven noise takes an input to be at most this many deviations from its mean.
 
@@ -33,6 +33,7 @@ class Trial:
     scaling: tuple[float, float]
     outputs: np.ndarray  # (row, draw, output)
     parameters: Parameters
+    weights: np.ndarray  # (row, draw); in a sampled trial, a draw that has seen the row has no weight.
 
     @classmethod
     def by_regression(
@@ -40,32 +41,45 @@ class Trial:
     ) -> Trial:
         """Regress the target on another model's fitted values. It is quick, but no row is left out."""
         found = regressed(family, standardised(rows, scaling), fitted)
-        return cls(family, rows, scaling, found.outputs, found.parameters)
+        return cls(family, rows, scaling, found.outputs, found.parameters, np.ones((len(fitted), 1)))
 
     @classmethod
     def by_sampling(cls, family: Family, scaling: tuple[float, float], pilot: Pilot) -> Trial:
+        """Sample on each half of the rows, and predict the other half.
+
+        Importance sampling from one run would flatter a family whose network has singled out far rows.
+        """
         seen = standardised(pilot.observed, scaling)
         seen = seen._replace(y=family.typed_target(seen.y, len(family.outputs)))
-        draws = replace(pilot, observed=seen).run(family, 0, {}, family.constants(seen))
-        chunks = draws.chunks(pilot.X, seen.clusters, lambda outputs, parameters: outputs)
-        outputs = with_exposure(np.concatenate([chunk[0].swapaxes(0, 1) for chunk in chunks]), seen.exposure)
-        return cls(family, pilot.observed, scaling, outputs, {k: draws.by_draw[k] for k in family.sampled})
+        half, constants = np.arange(len(seen.y)) % 2, family.constants(seen)
+        halves = [replace(pilot, X=pilot.X[half == at], observed=seen.take(half == at)) for at in (0, 1)]
+        runs = [one.run(family, 0, {}, constants).thinned(_DRAWS) for one in halves]
+        by_run = [
+            list(run.chunks(pilot.X, seen.clusters, lambda outputs, parameters: outputs)) for run in runs
+        ]
+        outputs = np.hstack([np.concatenate(chunks, axis=2)[0].swapaxes(0, 1) for chunks in by_run])
+        parameters = {name: np.concatenate([run.by_draw[name] for run in runs]) for name in family.sampled}
+        is_blind = half[:, None] != np.repeat([0, 1], outputs.shape[1] // 2)
+        weights = is_blind / is_blind.sum(axis=1, keepdims=True)
+        return cls(
+            family, pilot.observed, scaling, with_exposure(outputs, seen.exposure), parameters, weights
+        )
 
     @cached_property
     def log_scores(self) -> np.ndarray:
-        """The log probability that each row's bin gets when the row is left out."""
+        """The log probability that each row's bin gets."""
         y, distinct = self.rows.y, np.unique(self.rows.y)
         below = np.searchsorted(distinct, weighted_quantiles(y, _BIN_EDGES, self.rows.row_weights))
         below = np.unique(below.clip(max=len(distinct) - 2))
         edges = np.r_[-np.inf, distinct[below] / 2 + distinct[below + 1] / 2, np.inf]
         at = np.searchsorted(edges, y)[:, None]
-        return np.log(self._chance((edges[at - 1] < self._new) & (self._new <= edges[at])) + 1 / _SAMPLES)
+        return np.log(self._chance((edges[at - 1] < self._new) & (self._new <= edges[at])) + 2 / _SAMPLES)
 
     @cached_property
     def squared_errors(self) -> np.ndarray:
-        """The squared error of each row's mean when the row is left out, in units of the target's range."""
+        """The squared error of each row's mean, in units of the target's range."""
         centre, scale = self.scaling
-        means = (self._weights * self.family.mean(self.outputs, self.parameters)[..., 0]).sum(axis=1)
+        means = (self.weights * self.family.mean(self.outputs, self.parameters)[..., 0]).sum(axis=1)
         return ((self.rows.y - centre - scale * means) / np.ptp(self.rows.y)) ** 2
 
     @property
@@ -89,17 +103,6 @@ class Trial:
         return bool(largest**2 / len(X) > 2 * np.log(2 * columns.shape[1]) + 4)
 
     @cached_property
-    def _weights(self) -> np.ndarray:
-        """The truncated importance weights that leave each row out, as (row, draw)."""
-        y = standardised(self.rows, self.scaling).y[:, None]
-        # A line of the table may count as many rows, and only one of those is left out.
-        terms = self.family.log_term(self.outputs, y, self.parameters) * self.rows.counts.clip(max=1)[:, None]
-        weights = softmax(-np.nan_to_num(terms, nan=-1e9, neginf=-1e9), axis=1).clip(
-            max=terms.shape[1] ** -0.5
-        )
-        return weights / weights.sum(axis=1, keepdims=True)
-
-    @cached_property
     def _new(self) -> np.ndarray:
         """New targets as (row, sample). The samples of each draw are side by side."""
         each = _SAMPLES // self.outputs.shape[1]
@@ -109,7 +112,7 @@ class Trial:
         return self.scaling[0] + self.scaling[1] * new
 
     def _chance(self, is_hit: np.ndarray) -> np.ndarray:
-        return (is_hit.reshape(*self._weights.shape, -1).mean(axis=2) * self._weights).sum(axis=1)
+        return (is_hit.reshape(*self.weights.shape, -1).mean(axis=2) * self.weights).sum(axis=1)
 
 
 def standardised(observed: Observed, scaling: tuple[float, float]) -> Observed:
