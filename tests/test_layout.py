@@ -88,7 +88,7 @@ def test_no_package_imports_from_one_above_it():
 
 
 def test_every_package_has_a_height():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} | {"auto"} == set(HEIGHT)
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(HEIGHT)
 
 
 def test_no_modules_import_each_other_in_a_circle():
@@ -115,7 +115,6 @@ def test_a_circle_within_a_package_is_seen(way_back, file, tmp_path):
         check_for_circles(inner.parent)
 
 
-@pytest.mark.xfail(reason="Some modules still ask which family they have.")
 def test_only_the_families_ask_which_family_they_have():
     kinds = {kind.__name__ for family in FAMILIES.values() for kind in type(family).__mro__[:-1]} - {"Family"}
     asking = [

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pymc as pm
@@ -16,6 +16,18 @@ HEADROOM = 2  # Under a log link, a draw's mean is at most this many times the l
 
 Task = Literal["classification", "regression", "survival"]
 Parameters = Mapping[str, Any]  # By name, these are PyMC variables, or arrays whose first axis is the draw.
+
+
+class Twin(NamedTuple):
+    """A stock PyMC distribution, read as ``family`` on the network's output plus ``offset``."""
+
+    family: Family
+    offset: Any
+    parameters: Sequence[Any] = ()  # These are the values of ``family.sampled``.
+    trials: Any = None  # A binomial has these numbers of trials.
+
+
+Twins = dict[type, Callable[..., Twin | None]]
 
 
 @dataclass(frozen=True)
@@ -157,6 +169,13 @@ class Family:
     def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
         """Return the PyMC distribution of y, and its arguments."""
         raise NotImplementedError
+
+    def twins(self) -> Twins:
+        """Return the PyMC distributions that the kernel can evaluate as this family, each with its reader.
+
+        A reader takes a ``steps.matching.Form`` and the distribution's parameters, in PyMC's inner order.
+        """
+        return {}
 
     def log_rows(self, output: Any, y: Any, parameters: Parameters) -> Any:
         """Return each row's term in the model's log density, as a tensor."""

@@ -5,8 +5,10 @@ from typing import Any, ClassVar
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.scalar.math import Sigmoid
+from pytensor.tensor.special import Softmax
 
-from bayesnet_select.families.base import Family, Parameters, Task
+from bayesnet_select.families.base import Family, Parameters, Task, Twin, Twins
 from bayesnet_select.families.links import LOGIT
 
 
@@ -56,6 +58,17 @@ class Categorical(Family):
 
     def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
         return pm.Bernoulli if output.ndim == 1 else pm.Categorical, {"logit_p": output}
+
+    def twins(self) -> Twins:
+        def of_softmax(form: Any, p: Any) -> Twin | None:
+            is_by_row = getattr(form.parts(p)[0], "axis", None) in (-1, 1, (-1,), (1,))
+            return Twin(Categorical(), form.offset_inside(p, Softmax)) if is_by_row else None
+
+        return {
+            pm.Bernoulli: lambda form, p: Twin(Categorical(), form.offset_inside(p, Sigmoid)),
+            pm.Binomial: lambda form, n, p: Twin(Categorical(), form.offset_inside(p, Sigmoid), trials=n),
+            pm.Categorical: of_softmax,
+        }
 
     def log_rows(self, output: Any, y: Any, parameters: Parameters) -> Any:
         if output.ndim == 1:

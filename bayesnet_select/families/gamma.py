@@ -8,7 +8,7 @@ import pymc as pm
 from scipy import special
 
 from bayesnet_select.data.observed import Observed
-from bayesnet_select.families.base import HEADROOM, Amount, Parameters
+from bayesnet_select.families.base import HEADROOM, Amount, Parameters, Twin, Twins
 from bayesnet_select.families.links import LOG
 from bayesnet_select.families.poisson import is_count
 
@@ -66,6 +66,9 @@ class Gamma(Amount):
 
     def ceiling(self, observed: Observed) -> float:
         return float(np.log(HEADROOM * observed.y.max()))
+
+    def twins(self) -> Twins:
+        return {pm.Gamma: lambda form, shape, scale: Twin(self, form.log_offset(shape * scale), [shape])}
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         shape, log_ratio = parameters["shape"], np.log(y) - outputs[..., 0]

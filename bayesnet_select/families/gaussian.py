@@ -8,7 +8,7 @@ import pymc as pm
 from scipy.special import ndtri
 
 from bayesnet_select.data.observed import Observed
-from bayesnet_select.families.base import Parameters
+from bayesnet_select.families.base import Parameters, Twin, Twins
 from bayesnet_select.families.spread import Scaled
 
 # The noise variance has an inverse-gamma prior of this shape, whose scale is this share of y's variance.
@@ -63,6 +63,9 @@ class Gaussian(Scaled):
     def distribution(self, output: Any, parameters: Parameters) -> tuple[Any, dict[str, Any]]:
         level, variance = self.level_and_variance(output, parameters)
         return pm.Normal, {"mu": level, "sigma": pm.math.sqrt(variance)}
+
+    def twins(self) -> Twins:
+        return {pm.Normal: lambda form, mu, sigma: Twin(self, form.offset(mu), [sigma**2])}
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         variance = self.variance(outputs, parameters)

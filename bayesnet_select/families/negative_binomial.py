@@ -5,10 +5,15 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.scalar as ps
+import pytensor.tensor as pt
+from pytensor.graph.basic import equal_computations
+from pytensor.scalar.math import Sigmoid
+from pytensor.tensor.elemwise import DimShuffle
 from scipy import special
 
 from bayesnet_select.data.observed import Observed
-from bayesnet_select.families.base import Parameters
+from bayesnet_select.families.base import Parameters, Twin, Twins
 from bayesnet_select.families.poisson import Poisson
 
 # These are an inverse gamma's shape and scale, so 1 / alpha is exponential and the Poisson limit is likely.
@@ -56,6 +61,9 @@ class NegativeBinomial(Poisson):
         _, mean = super().distribution(output, parameters)
         return pm.NegativeBinomial, mean | {"alpha": parameters["alpha"]}
 
+    def twins(self) -> Twins:
+        return {pm.NegativeBinomial: _read_twin}
+
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         alpha = parameters["alpha"]
         log_odds = np.log(self.rate / alpha) + outputs[..., 0]
@@ -73,3 +81,23 @@ class NegativeBinomial(Poisson):
 
     def shown(self, parameters: Parameters) -> dict[str, np.ndarray]:
         return {"spread beyond Poisson's": parameters["alpha"] ** -0.5}
+
+
+def _read_twin(form: Any, alpha: Any, p: Any) -> Twin | None:
+    """PyMC 5 keeps p as alpha / (mu + alpha), and PyMC 6 as sigmoid(log(alpha) - log(mu))."""
+    if (logit := form.inside(p, Sigmoid)) and (logs := form.inside(logit[0], ps.Sub)):
+        *copies, mu = ((form.inside(one, ps.Log) or [p])[0] for one in logs)
+    elif (ratio := form.inside(p, ps.TrueDiv)) and (summed := form.inside(ratio[1], ps.Add)):
+        mu, copies = summed[0], [ratio[0], pt.add(*summed[1:]) if len(summed) > 2 else summed[1]]
+    else:
+        return None
+    if not all(equal_computations([_bare(alpha)], [_bare(one)]) for one in copies):
+        return None
+    return Twin(NegativeBinomial(rate=1.0), form.log_offset(mu), [alpha])
+
+
+def _bare(tensor: Any) -> Any:
+    """Return a scalar as it was before it was cast and broadcast."""
+    operation = tensor.owner and tensor.owner.op
+    is_wrapped = isinstance(operation, DimShuffle) or isinstance(getattr(operation, "scalar_op", 0), ps.Cast)
+    return _bare(tensor.owner.inputs[0]) if is_wrapped else tensor

@@ -8,7 +8,7 @@ import pymc as pm
 from scipy import special
 
 from bayesnet_select.data.observed import Observed
-from bayesnet_select.families.base import HEADROOM, Amount, Parameters
+from bayesnet_select.families.base import HEADROOM, Amount, Parameters, Twin, Twins
 from bayesnet_select.families.links import LOG
 
 _MOST = 1e15  # Larger counts lose their last digits as floats.
@@ -86,6 +86,9 @@ class Poisson(Amount):
 
     def ceiling(self, observed: Observed) -> float:
         return float(np.log(HEADROOM * np.max(np.maximum(observed.y, 1) / observed.exposures) / self.rate))
+
+    def twins(self) -> Twins:
+        return {pm.Poisson: lambda form, mu: Twin(Poisson(rate=1.0), form.log_offset(mu))}
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         log_mean = np.log(self.rate) + outputs[..., 0]

@@ -9,7 +9,7 @@ from scipy import special
 
 from bayesnet_select.data.observed import Observed
 from bayesnet_select.data.wild import wild_limits
-from bayesnet_select.families.base import Parameters, weighted_quantiles
+from bayesnet_select.families.base import Parameters, Twin, Twins, weighted_quantiles
 from bayesnet_select.families.gaussian import NOISE_SHAPE, NOISE_SHARE, Gaussian
 from bayesnet_select.families.spread import Scaled
 
@@ -83,6 +83,9 @@ class Student(Scaled):
         low, high = wild_limits(residuals)
         ordinary = (residuals > (-np.inf if low is None else low)) & (residuals < (high or np.inf))
         return {"shift": float(np.average(residuals, weights=weights * ordinary))}
+
+    def twins(self) -> Twins:
+        return {pm.StudentT: lambda form, nu, mu, sigma: Twin(self, form.offset(mu), [sigma**2, nu])}
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         nu, width = parameters["nu"], parameters["nu"] * self.variance(outputs, parameters)

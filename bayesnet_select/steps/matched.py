@@ -30,8 +30,8 @@ class MatchedLikelihood:
     ) -> None:
         self.match = match
         self._model, self._net, self._term, self._compile_kwargs = model, net, term, compile_kwargs
-        parameters = [pt.cast(one, "float64").sum() for one in match.parameters]
-        tensors = model.replace_rvs_by_values([match.offset, *parameters])
+        parameters = [pt.cast(one, "float64").sum() for one in match.twin.parameters]
+        tensors = model.replace_rvs_by_values([match.twin.offset, *parameters])
         read = set(ancestors(tensors))
         given = [value for value in model.value_vars if value in read]
         self._given = [(value.name, value.dtype) for value in given]

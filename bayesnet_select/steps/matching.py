@@ -5,8 +5,7 @@ The graph is read for its form, since no finite set of values could show that a 
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,15 +13,13 @@ import pymc as pm
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pytensor.compile.ops import TypeCastingOp
-from pytensor.graph.basic import equal_computations
 from pytensor.graph.traversal import ancestors
-from pytensor.scalar.math import Sigmoid
 from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.shape import SpecifyShape
-from pytensor.tensor.special import Softmax
 
 from bayesnet_select.data.observed import Observed
-from bayesnet_select.families import Family, family_named
+from bayesnet_select.families import FAMILIES, Family
+from bayesnet_select.families.base import Twin
 from bayesnet_select.network.graphs import substituted
 from bayesnet_select.network.inputs import current_value
 from bayesnet_select.network.likelihoods import checked_targets
@@ -31,19 +28,21 @@ from bayesnet_select.network.model import SparseNetwork
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """The term is ``family`` on the output plus ``offset``. No tensor here depends on the network."""
+    """A term that is its family's twin, with the term's target."""
 
-    family: Family
-    offset: Any
-    parameters: list[Any] = field(default_factory=list)  # the values of ``family.sampled``
-    trials: Any = None  # a binomial's numbers of trials
-    y: Any = None
+    twin: Twin
+    y: Any
+
+    @property
+    def family(self) -> Family:
+        return self.twin.family
 
     def current_data(self, outputs: int, rows: int) -> Observed:
         """Return the data as they stand. A binomial becomes a share of successes, weighted by its trials."""
-        if self.trials is None:
+        if self.twin.trials is None:
             return Observed(checked_targets(self.family, self.y, outputs, rows))
-        y, trials = (np.broadcast_to(current_value(one), rows).astype(float) for one in (self.y, self.trials))
+        counts = self.y, self.twin.trials
+        y, trials = (np.broadcast_to(current_value(one), rows).astype(float) for one in counts)
         if not ((y >= 0) & (y <= trials)).all():
             raise ValueError("A binomial's successes must lie between 0 and its trials. Correct the data.")
         return Observed(y / np.maximum(trials, 1), trials)
@@ -53,8 +52,9 @@ def match(model: Any, net: SparseNetwork, terms: list[Any]) -> Match | None:
     """Return the family and the offset that ``terms`` amount to, or None if they have no such form."""
     if len(terms) != 1 or terms[0] not in model.observed_RVs:
         return None
-    (term,), form = terms, _Form(model, net)
-    reader = next((read for kind, read in _READERS.items() if isinstance(term.owner.op, kind)), None)
+    (term,), form = terms, Form(model, net)
+    twins = (pair for family in FAMILIES.values() for pair in family.twins().items())
+    reader = next((read for kind, read in twins if isinstance(term.owner.op, kind)), None)
     found = reader and reader(form, *term.owner.op.dist_params(term.owner))
     if found is None or found.offset is None or any(form.moves(one) for one in found.parameters):
         return None
@@ -64,10 +64,10 @@ def match(model: Any, net: SparseNetwork, terms: list[Any]) -> Match | None:
     is_plain = found.offset.ndim == net.output.ndim and are_scalars
     if is_random or not is_plain or (net.output.ndim == 2) != isinstance(term.owner.op, pm.Categorical):
         return None
-    return replace(found, y=y)
+    return Match(found, y)
 
 
-class _Form:
+class Form:
     """Reads how the tensors of a model depend on the network's output."""
 
     def __init__(self, model: Any, net: SparseNetwork) -> None:
@@ -128,43 +128,3 @@ class _Form:
     def _at_zero(self, tensor: Any) -> Any:
         shape = (self.net.X.shape[0], self.net.layout.outputs)[: self.net.output.ndim]
         return substituted(tensor, {self.net.output: pt.zeros(shape, self.net.output.dtype)})
-
-
-def _negative_binomial(form: _Form, alpha: Any, p: Any) -> Match | None:
-    """PyMC 5 keeps p as alpha / (mu + alpha), and PyMC 6 as sigmoid(log(alpha) - log(mu))."""
-    if (logit := form.inside(p, Sigmoid)) and (logs := form.inside(logit[0], ps.Sub)):
-        *copies, mu = ((form.inside(one, ps.Log) or [p])[0] for one in logs)
-    elif (ratio := form.inside(p, ps.TrueDiv)) and (summed := form.inside(ratio[1], ps.Add)):
-        mu, copies = summed[0], [ratio[0], pt.add(*summed[1:]) if len(summed) > 2 else summed[1]]
-    else:
-        return None
-    if not all(equal_computations([_bare(alpha)], [_bare(one)]) for one in copies):
-        return None
-    return Match(family_named("negative_binomial", rate=1.0), form.log_offset(mu), [alpha])
-
-
-def _bare(tensor: Any) -> Any:
-    """A scalar, before it was cast and broadcast."""
-    operation = tensor.owner and tensor.owner.op
-    is_dressed = isinstance(operation, DimShuffle) or isinstance(getattr(operation, "scalar_op", 0), ps.Cast)
-    return _bare(tensor.owner.inputs[0]) if is_dressed else tensor
-
-
-def _categorical(form: _Form, p: Any) -> Match | None:
-    is_by_row = getattr(form.parts(p)[0], "axis", None) in (-1, 1, (-1,), (1,))
-    return Match(family_named("categorical"), form.offset_inside(p, Softmax)) if is_by_row else None
-
-
-# Each takes the parameters in the order in which PyMC keeps them.
-_READERS: dict[type, Callable[..., Match | None]] = {
-    pm.Normal: lambda form, mu, sigma: Match(family_named("gaussian"), form.offset(mu), [sigma**2]),
-    pm.StudentT: lambda form, nu, mu, sigma: Match(family_named("student"), form.offset(mu), [sigma**2, nu]),
-    pm.Bernoulli: lambda form, p: Match(family_named("categorical"), form.offset_inside(p, Sigmoid)),
-    pm.Binomial: lambda form, n, p: Match(family_named("categorical"), form.offset_inside(p, Sigmoid), [], n),
-    pm.Categorical: _categorical,
-    pm.Poisson: lambda form, mu: Match(family_named("poisson", rate=1.0), form.log_offset(mu)),
-    pm.NegativeBinomial: _negative_binomial,
-    pm.Gamma: lambda form, shape, scale: Match(
-        family_named("gamma"), form.log_offset(shape * scale), [shape]
-    ),
-}

@@ -10,6 +10,8 @@ from scipy import stats
 from scipy.special import expit
 
 import bayesnet_select as bns
+from bayesnet_select.families.base import Twin
+from bayesnet_select.families.gaussian import Gaussian
 from bayesnet_select.steps import matching
 from tests import exact
 from tests.fixtures.pymc_runs import PRIOR_DRAWS, assert_posterior, interpreted, sample  # noqa: F401
@@ -86,9 +88,9 @@ def test_the_path_is_logged_and_the_energy_follows_pymc_s_density(name, output_b
 
 def test_a_wrong_match_is_caught_by_the_model_s_own_density(monkeypatch):
     def misread(form, mu, sigma):
-        return matching.Match(matching.family_named("gaussian"), form.offset(mu), [sigma])
+        return Twin(Gaussian(), form.offset(mu), [sigma])
 
-    monkeypatch.setitem(matching._READERS, pm.Normal, misread)
+    monkeypatch.setattr(Gaussian, "twins", lambda self: {pm.Normal: misread})
     step = bns.ReversibleJump(model=built(KNOWN["normal"])[0])
     assert "PyMC's own density" in step.blocks[0].path
 
