@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -162,6 +162,23 @@ class RowSearch:
         when = stiff.group_means(time.values[:, None], clusters.values)[:, 0]
         means = stiff.group_means(self.residuals, clusters.values)
         return stiff.drift_score(means[_order(when)]) > _LEAST_SCORE - 1
+
+
+def places_in_series(table: Any, X: np.ndarray, training: np.ndarray, observed: Observed) -> np.ndarray:
+    """Return the times of new rows, where the time is the order of the training rows, or NaN if unknown.
+
+    A training row is known by its encoded inputs, and a later row by an integer index that counts on.
+    """
+    assert observed.times is not None
+    new, old = (pd.util.hash_pandas_object(pd.DataFrame(one), index=False) for one in (X, training))
+    is_unique = ~old.duplicated(keep=False).to_numpy()
+    known = pd.Series(observed.times[observed.clusters][is_unique], old[is_unique])
+    times, index = known.reindex(new).to_numpy(), getattr(table, "index", None)
+    if isinstance(index, pd.Index) and index.dtype.kind in "iu":
+        later = index[np.isnan(times)]
+        if len(later) and len(training) <= later.min() < 2 * len(training) and later.is_monotonic_increasing:
+            return np.where(np.isnan(times), index, times)
+    return times
 
 
 def _order(times: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from sklearn.base import clone
 import bayesnet_select.steps.step  # noqa: F401  With it, pm.sample finds the step method for model_.
 from bayesnet_select.auto.choices import Choices, choose
 from bayesnet_select.auto.evidence import MOST_FACTOR, UNCURED, control_factor, tempered
-from bayesnet_select.auto.rows import INDEX
+from bayesnet_select.auto.rows import INDEX, ROW_ORDER, places_in_series
 from bayesnet_select.checks import check_choice, check_count, check_positive
 from bayesnet_select.data.axes import check_row_order
 from bayesnet_select.data.encoding import as_table, named_frame
@@ -257,6 +257,8 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         )
         if self.time_ is not None:
             times = index_times(X) if self.time_ == INDEX else None
+            if self.time_ == ROW_ORDER:
+                times = places_in_series(X, encoded, self._draws.specification.X, seen)
             if column in self.encoder_.codings:
                 times = self.encoder_.codings[column].numbers(values)
             return NewRows(encoded, exposure, times=times)

@@ -82,6 +82,11 @@ def test_a_series_has_its_true_finding(has_classes):
         X, y > 0 if has_classes else y
     )
     assert (found(fit), fit.clusters_, fit.time_) == (["x"], None, "row order")
+    if not has_classes:  # A training row has its own drift, and the next row has nearly the last one's.
+        unseen = X.assign(x=X["x"] + 1e-6)
+        assert fit.score(X, y) > 0.8 > fit.score(unseen, y)
+        widths = [np.ptp(fit.predict_interval(unseen[-1:].set_axis([row]))) for row in (ROWS, 0)]
+        assert widths[0] < 0.85 * widths[1]
 
 
 def test_what_the_user_says_decides_and_denying_a_real_drift_fails_the_verdict():
