@@ -13,10 +13,10 @@ from sklearn.metrics import log_loss
 
 from bayesnet_select.data import examples
 from bayesnet_select.data.messages import DataWarning
-from bayesnet_select.dense.bars.best import saved_problem
+from bayesnet_select.dense.bars.best_weights import saved_problem
 from bayesnet_select.dense.bars.fitting.network import lee_network
 from bayesnet_select.dense.bars.fitting.optimise import climb
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.fitting.starts import random_start
 from bayesnet_select.dense.bars.fitting.weights import Weights
 from bayesnet_select.dense.bars.space import Model
@@ -46,7 +46,7 @@ def _fit(data: examples.Example, units: int, seed: int = 0, **parameters: Any) -
         return BARSClassifier(units, random_state=seed, progressbar=False, **parameters).fit(*data)
 
 
-def _speed(problem: Problem, count: int) -> Table:
+def _speed(problem: SearchProblem, count: int) -> Table:
     """The same random models from the same starts. Each way's first compilations are left out."""
     rng, space = np.random.default_rng(0), list(problem.space(3))
     models = [space[number] for number in rng.choice(len(space), count, replace=False)]
@@ -77,15 +77,15 @@ def _speed(problem: Problem, count: int) -> Table:
     )
 
 
-def _our_top(problem: Problem, model: Model, start: np.ndarray) -> float:
+def _our_top(problem: SearchProblem, model: Model, start: np.ndarray) -> float:
     return climb(problem, model, start)[1]
 
 
-def _find_map_top(problem: Problem, model: Model, start: np.ndarray) -> float:
+def _find_map_top(problem: SearchProblem, model: Model, start: np.ndarray) -> float:
     return problem.density(model)(find_map(problem, model, start))[0]
 
 
-def find_map(problem: Problem, model: Model, start: np.ndarray) -> np.ndarray:
+def find_map(problem: SearchProblem, model: Model, start: np.ndarray) -> np.ndarray:
     """The parameters that stock PyMC reaches from ``start``, on a model built for these columns."""
     network = lee_network(
         problem.X[:, problem.columns(model)], problem.y, model.units, classes=problem.classes

@@ -9,7 +9,7 @@ import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 
-from bayesnet_select.dense.flat import Density, compile_once
+from bayesnet_select.dense.compiled import Density, compile_once
 from bayesnet_select.dense.observed import observe
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesnet_select.checks import check_between, check_count
 from bayesnet_select.compat.nuts import VARIABLE, nuts_step
-from bayesnet_select.dense.flat import Density
+from bayesnet_select.dense.compiled import Density
 from bayesnet_select.dense.tasks import run_tasks
 from bayesnet_select.progress import Advance
 

@@ -13,13 +13,13 @@ from bayesnet_select.auto.evidence import LEAST_FACTOR, tail_factor, tempered
 from bayesnet_select.checks import check_choice, check_count, check_positive
 from bayesnet_select.compat.arviz import Trace, make_trace, with_groups
 from bayesnet_select.data.training import TrainingData
-from bayesnet_select.dense.bars.best import sample_models, saved_problem
+from bayesnet_select.dense.bars.best_weights import sample_models, saved_problem
 from bayesnet_select.dense.bars.export import data_group, search_groups
 from bayesnet_select.dense.bars.fitting.network import WEIGHT_SCALE, lee_network
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.priors import make_prior
 from bayesnet_select.dense.bars.searching.exhaustive import exhaustive_search
-from bayesnet_select.dense.bars.searching.search import Plan, random_search
+from bayesnet_select.dense.bars.searching.random_search import SearchPlan, random_search
 from bayesnet_select.dense.bars.trace import BEST, BEST_STATISTICS, SavedSearch
 from bayesnet_select.dense.nuts import NutsSettings
 from bayesnet_select.estimators.base import TraceClassifier, TraceEstimator, TraceRegressor
@@ -171,17 +171,17 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
             link,
         )
 
-    def _plan(self, data: TrainingData, constants: xr.Dataset, classes: int | None) -> Plan:
+    def _plan(self, data: TrainingData, constants: xr.Dataset, classes: int | None) -> SearchPlan:
         names, position = list(data.groups), {column: at for at, column in enumerate(data.encoder.columns)}
         input_columns = [sorted(position[column] for column in columns) for columns in data.groups.values()]
-        problem = Problem.of(constants, classes, input_columns, self.weight_scale)
+        problem = SearchProblem.of(constants, classes, input_columns, self.weight_scale)
         space = problem.space(self.max_hidden_units, [names.index(name) for name in data.forced])
         if space.smallest not in space:
             raise ValueError(
                 f"The inputs of always_include need {space.shape(space.smallest).parameters} parameters, and "
                 f"these rows allow {space.max_parameters:.0f}, half their number. Force fewer inputs."
             )
-        return Plan(problem, make_prior(self.model_prior, space, names), self.starts, data.seed)
+        return SearchPlan(problem, make_prior(self.model_prior, space, names), self.starts, data.seed)
 
 
 @dataclass(eq=False, repr=False)

@@ -3,13 +3,13 @@ import pytensor
 import pytest
 from scipy.optimize import approx_fprime
 
-from bayesnet_select.dense import flat
+from bayesnet_select.dense import compiled
 from bayesnet_select.dense.bars.fitting import optimise
 from bayesnet_select.dense.bars.fitting.curvature import curvature
 from bayesnet_select.dense.bars.fitting.fits import Fitter, merged
 from bayesnet_select.dense.bars.fitting.network import lee_network
 from bayesnet_select.dense.bars.fitting.optimise import climb
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.fitting.starts import random_start, warm_start
 from bayesnet_select.dense.bars.fitting.weights import Weights
 from bayesnet_select.dense.bars.priors import make_prior
@@ -33,7 +33,9 @@ def make_problem(classes, weighted=False):
         y = signal[:, :2] + rng.normal(0, 0.5, (150, 2))
     else:
         y = (signal + rng.gumbel(size=(150, 4)))[:, :classes].argmax(axis=1)
-    return Problem(X, y, classes, [[0], [1], [2, 3]], rng.uniform(0.5, 2, 150) if weighted else np.ones(150))
+    return SearchProblem(
+        X, y, classes, [[0], [1], [2, 3]], rng.uniform(0.5, 2, 150) if weighted else np.ones(150)
+    )
 
 
 @pytest.mark.parametrize(("classes", "units"), [(2, 1), (4, 0), (None, 1)])
@@ -75,9 +77,9 @@ def test_both_optimisers_reach_the_same_top(classes, monkeypatch):
 
 def test_other_shapes_and_data_compile_nothing():
     fit_model(make_problem(2), Model((0,), 1), np.random.default_rng(0))
-    before = dict(flat._compiled)
+    before = dict(compiled._compiled)
     fit_model(make_problem(2, weighted=True), Model((0, 1, 2), 3), np.random.default_rng(0))
-    assert flat._compiled == before
+    assert compiled._compiled == before
 
 
 @pytest.mark.parametrize("larger", [Model((0, 1, 2), 1), Model((0, 2), 2)])

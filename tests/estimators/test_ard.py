@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 from bayesnet_select.compat.arviz import az, group, make_trace
 from bayesnet_select.data.messages import DataWarning
-from bayesnet_select.dense import flat, nuts
+from bayesnet_select.dense import compiled, nuts
 from bayesnet_select.estimators.ard import ARDClassifier
 from bayesnet_select.estimators.saving import load
 from bayesnet_select.results.kinds import ArdFit, as_fit
@@ -134,10 +134,10 @@ def test_interrupt_keeps_the_draws_so_far(monkeypatch):
 
 @unsettled
 def test_text_and_constant_columns_compile_nothing_new(fit):
-    compiled, (X, y) = dict(flat._compiled), ring(rows=60)
+    before, (X, y) = dict(compiled._compiled), ring(rows=60)
     with pytest.warns(DataWarning, match="flat"):
         other = ARDClassifier(**QUICK).fit(X.assign(city=list("abc") * 20, flat=1), y)
-    assert flat._compiled == compiled
+    assert compiled._compiled == before
     assert other.scales_["flat"] == 0 and other.scales_["city"] > 0 and len(other.feature_importances_) == 5
 
 

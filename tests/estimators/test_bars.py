@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from bayesnet_select.compat.arviz import az, group
 from bayesnet_select.data import examples, problems
 from bayesnet_select.data.messages import DataWarning
-from bayesnet_select.dense.bars.searching import search
+from bayesnet_select.dense.bars.searching import random_search
 from bayesnet_select.estimators.bars import BARSClassifier, BARSRegressor
 from bayesnet_select.estimators.saving import load
 from bayesnet_select.results.kinds import SearchFit, as_fit
@@ -188,14 +188,14 @@ def test_unsettled_search_warns_and_names_the_inputs():
 
 
 def test_interrupt_keeps_the_finished_rounds(monkeypatch):
-    calls, real = iter(range(100)), search._walk_round
+    calls, real = iter(range(100)), random_search._walk_round
 
     def interrupted(*task):
         if next(calls) == 10:
             raise KeyboardInterrupt
         return real(*task)
 
-    monkeypatch.setattr(search, "_walk_round", interrupted)
+    monkeypatch.setattr(random_search, "_walk_round", interrupted)
     with pytest.warns(ConvergenceWarning, match="interrupted"):
         assert "x0" in BARSClassifier(1, random_state=0).fit(*small_data()).select()
 

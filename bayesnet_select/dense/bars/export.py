@@ -10,7 +10,7 @@ import xarray as xr
 from bayesnet_select.dense.bars.fitting.fits import Fits, merged
 from bayesnet_select.dense.bars.priors import member_log_odds
 from bayesnet_select.dense.bars.scored_models import ScoredModels
-from bayesnet_select.dense.bars.searching.search import Plan, SearchState
+from bayesnet_select.dense.bars.searching.random_search import SearchPlan, SearchState
 from bayesnet_select.dense.bars.space import Model
 from bayesnet_select.dense.bars.trace import SEARCH
 from bayesnet_select.dense.tasks import run_tasks
@@ -37,7 +37,7 @@ def data_group(
 
 
 def search_groups(
-    plan: Plan, found: SearchState, search: str, names: Sequence[str], data: xr.Dataset
+    plan: SearchPlan, found: SearchState, search: str, names: Sequence[str], data: xr.Dataset
 ) -> dict[str, xr.Dataset]:
     """Return all the groups of the trace, with the models in order of probability."""
     problem, space = plan.problem, plan.prior.space
@@ -96,7 +96,7 @@ def _paths(record: ScoredModels, rank: np.ndarray) -> xr.Dataset:
     )
 
 
-def _with_median_model(plan: Plan, found: SearchState, search: str) -> tuple[SearchState, Model]:
+def _with_median_model(plan: SearchPlan, found: SearchState, search: str) -> tuple[SearchState, Model]:
     """Find the median probability model, and fit it if no walker has proposed it.
 
     It is the best model on the inputs whose inclusion is above one half (Barbieri and Berger 2004).
@@ -118,7 +118,7 @@ def _with_median_model(plan: Plan, found: SearchState, search: str) -> tuple[Sea
     return replace(found, fits=fits), median
 
 
-def _fit_from(plan: Plan, known: Fits, models: list[Model], lender: Model) -> Fits:
+def _fit_from(plan: SearchPlan, known: Fits, models: list[Model], lender: Model) -> Fits:
     fitter = plan.fitter(known, key=())
     for model in models:
         for _ in range(plan.starts):

@@ -3,13 +3,13 @@
 import numpy as np
 
 from bayesnet_select.dense.bars.fitting.curvature import curvature
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.fitting.weights import Weights
 from bayesnet_select.dense.bars.space import Model
 
 
 def laplace_steps(
-    problem: Problem, model: Model, mode: Weights, count: int, rng: np.random.Generator
+    problem: SearchProblem, model: Model, mode: Weights, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Return (draw, parameter) steps away from the mode, for ``Weights.predict_linearised``.
 

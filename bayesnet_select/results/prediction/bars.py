@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from bayesnet_select.checks import check_choice, interval_quantiles
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.dense.bars.best import saved_problem
+from bayesnet_select.dense.bars.best_weights import saved_problem
 from bayesnet_select.dense.bars.fitting.weights import Weights, class_probabilities, design_matrix
 from bayesnet_select.dense.bars.laplace import laplace_steps
 from bayesnet_select.dense.bars.trace import SavedSearch

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.fitting.weights import Weights, class_probabilities
 
 
-def curvature(problem: Problem, design: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
+def curvature(problem: SearchProblem, design: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
     """Return it in two parts: the Fisher information plus the prior's precision, and the remainder."""
     layer = weights.last_layer(design)
     residuals, roots = _residuals_and_roots(problem, weights, weights.output.T @ layer)
@@ -37,7 +37,7 @@ def _outer_by_row(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
 
 
 def _residuals_and_roots(
-    problem: Problem, weights: Weights, output: np.ndarray
+    problem: SearchProblem, weights: Weights, output: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the log likelihood's gradient in the outputs, and square roots of its negative Hessian."""
     row_weights, identity = problem.row_weights, np.eye(len(output))[:, :, None]

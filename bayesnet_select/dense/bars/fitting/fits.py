@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnet_select.dense.bars.fitting.optimise import climb
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.fitting.starts import random_start, warm_start
 from bayesnet_select.dense.bars.priors import ModelPrior
 from bayesnet_select.dense.bars.space import Model
@@ -34,7 +34,7 @@ class Fitter:
 
     def __init__(
         self,
-        problem: Problem,
+        problem: SearchProblem,
         prior: ModelPrior,
         known: Mapping[Model, Fit],
         starts: int,

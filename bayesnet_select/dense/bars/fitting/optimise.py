@@ -5,10 +5,10 @@ from scipy.linalg.lapack import dposv
 from scipy.optimize import minimize
 
 from bayesnet_select.dense.bars.fitting.curvature import curvature
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.fitting.weights import Weights
 from bayesnet_select.dense.bars.space import Model
-from bayesnet_select.dense.flat import Density
+from bayesnet_select.dense.compiled import Density
 
 _TOLERANCE = 1e-3  # This is in log density, so it is also the relative error of a model's probability.
 _MOST_NEWTON_STEPS = 200
@@ -17,7 +17,7 @@ _PATIENCE = 25  # At its present pace, the optimiser must reach its goal within 
 
 
 def climb(
-    problem: Problem, model: Model, start: np.ndarray, goal: float = -np.inf
+    problem: SearchProblem, model: Model, start: np.ndarray, goal: float = -np.inf
 ) -> tuple[np.ndarray, float, float]:
     """Return the parameters, the log posterior and the log likelihood at the mode nearest to ``start``.
 
@@ -34,7 +34,7 @@ def climb(
 
 
 def _damped_newton(
-    problem: Problem, model: Model, density: Density, point: np.ndarray, goal: float
+    problem: SearchProblem, model: Model, density: Density, point: np.ndarray, goal: float
 ) -> np.ndarray:
     shape, design, identity = problem.shape(model), problem.design(model), np.eye(len(point))
     height, gradient, _ = density(point)

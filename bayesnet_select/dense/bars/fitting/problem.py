@@ -11,11 +11,11 @@ import xarray as xr
 from bayesnet_select.dense.bars.fitting.network import WEIGHT_SCALE, lee_network
 from bayesnet_select.dense.bars.fitting.weights import Architecture, design_matrix
 from bayesnet_select.dense.bars.space import Model, ModelSpace
-from bayesnet_select.dense.flat import Density, compile_once
+from bayesnet_select.dense.compiled import Density, compile_once
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class SearchProblem:
     """The training data. ``y`` holds class codes, or numbers by (row, output) if ``classes`` is None."""
 
     X: np.ndarray
@@ -32,7 +32,7 @@ class Problem:
         classes: int | None,
         input_columns: Sequence[Sequence[int]],
         weight_scale: float,
-    ) -> "Problem":
+    ) -> "SearchProblem":
         """Read a trace's ``constant_data``, and standardise a regression's targets."""
         y = data["y"] if classes else (data["y"] - data["target_mean"]) / data["target_scale"]
         X = np.asfortranarray(data["X"].values)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.fitting.weights import Weights
 from bayesnet_select.dense.bars.space import Model
 
 _JITTER = 0.01  # This much noise keeps a new input's weights off a saddle point.
 
 
-def random_start(problem: Problem, model: Model, rng: np.random.Generator) -> np.ndarray:
+def random_start(problem: SearchProblem, model: Model, rng: np.random.Generator) -> np.ndarray:
     shape = problem.shape(model)
     hidden = _random_units(shape.columns, shape.units, rng)
     output = rng.normal(0, 0.3 if shape.units else 0, ((shape.units or shape.columns) + 1, shape.outputs))
@@ -17,7 +17,7 @@ def random_start(problem: Problem, model: Model, rng: np.random.Generator) -> np
 
 
 def warm_start(
-    problem: Problem, model: Model, neighbour: Model, parameters: np.ndarray, rng: np.random.Generator
+    problem: SearchProblem, model: Model, neighbour: Model, parameters: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return weights for ``model`` that imitate the neighbour's fitted ``parameters``."""
     old = Weights.unravel(parameters, problem.shape(neighbour))
@@ -49,7 +49,7 @@ def _random_units(columns: int, units: int, rng: np.random.Generator) -> np.ndar
 
 
 def _on_columns_of(
-    problem: Problem, model: Model, neighbour: Model, layer: np.ndarray, rng: np.random.Generator
+    problem: SearchProblem, model: Model, neighbour: Model, layer: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return the neighbour's first layer without the dropped columns, and near 0 for the added ones."""
     row_of = {column: row for row, column in enumerate(problem.columns(neighbour), start=1)}
@@ -59,7 +59,7 @@ def _on_columns_of(
     return moved
 
 
-def _with_noise(problem: Problem, model: Model, hidden: np.ndarray, output: np.ndarray) -> np.ndarray:
+def _with_noise(problem: SearchProblem, model: Model, hidden: np.ndarray, output: np.ndarray) -> np.ndarray:
     """Return all the parameters, with a regression's noise variance set to the mean squared residual."""
     weights = Weights(hidden, output, np.empty(0))
     if problem.classes is None:

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from bayesnet_select.dense.bars.fitting.fits import PROMISING, Fits, merged
-from bayesnet_select.dense.bars.searching.search import Plan, SearchState
+from bayesnet_select.dense.bars.searching.random_search import SearchPlan, SearchState
 from bayesnet_select.dense.bars.space import Model, ModelSpace
 from bayesnet_select.dense.tasks import run_tasks
 from bayesnet_select.progress import progress_bar
@@ -15,7 +15,7 @@ MOST_MODELS = 20_000
 _BATCH = 32
 
 
-def exhaustive_search(plan: Plan, n_jobs: int | None = None, progressbar: bool = False) -> SearchState:
+def exhaustive_search(plan: SearchPlan, n_jobs: int | None = None, progressbar: bool = False) -> SearchState:
     """Fit small models first, so that each can start from its neighbours, and then refit the best."""
     space, found = plan.prior.space, SearchState()
     _check_size(space)
@@ -51,7 +51,7 @@ def _depth(model: Model) -> int:
 
 
 def _fit_all(
-    plan: Plan, known: Fits, models: list[Model], starts: int, key: tuple[int, int], n_jobs: int | None
+    plan: SearchPlan, known: Fits, models: list[Model], starts: int, key: tuple[int, int], n_jobs: int | None
 ) -> Fits:
     tasks = [
         (plan, known, models[at : at + _BATCH], starts, (*key, at)) for at in range(0, len(models), _BATCH)
@@ -59,7 +59,7 @@ def _fit_all(
     return merged(known, run_tasks(_fit_batch, tasks, n_jobs))
 
 
-def _fit_batch(plan: Plan, known: Fits, models: list[Model], starts: int, key: tuple[int, ...]) -> Fits:
+def _fit_batch(plan: SearchPlan, known: Fits, models: list[Model], starts: int, key: tuple[int, ...]) -> Fits:
     fitter = plan.fitter(known, key)
     for model in models:
         lenders = [other for other in _neighbours(model, plan.prior.space) if other in known]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.space import Model, ModelSpace
 
 
@@ -113,7 +113,7 @@ def _between(old: Model, new: Model) -> Move:
     return Move(len(new.inputs) - common, len(old.inputs) - common, new.units - old.units)
 
 
-def find_partners(problem: Problem, free: Sequence[int]) -> dict[int, list[int]]:
+def find_partners(problem: SearchProblem, free: Sequence[int]) -> dict[int, list[int]]:
     """Return, for each free input, the free inputs that correlate with it most. The relation is mutual."""
     owners = np.array([index for index in free for _ in problem.input_columns[index]])
     columns = [column for index in free for column in problem.input_columns[index]]

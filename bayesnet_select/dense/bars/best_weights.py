@@ -5,15 +5,15 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.trace import SavedSearch
 from bayesnet_select.dense.nuts import NutsSettings, run_nuts
 from bayesnet_select.progress import progress_bar
 
 
-def saved_problem(saved: SavedSearch) -> Problem:
+def saved_problem(saved: SavedSearch) -> SearchProblem:
     """Return the data as the search saw them."""
-    return Problem.of(saved.data, saved.classes, saved.input_columns, saved.table.attrs["weight_scale"])
+    return SearchProblem.of(saved.data, saved.classes, saved.input_columns, saved.table.attrs["weight_scale"])
 
 
 def sample_models(

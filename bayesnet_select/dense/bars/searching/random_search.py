@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 from bayesnet_select.dense.bars.fitting.fits import Fits, Fitter, merged
-from bayesnet_select.dense.bars.fitting.problem import Problem
+from bayesnet_select.dense.bars.fitting.problem import SearchProblem
 from bayesnet_select.dense.bars.priors import ModelPrior
 from bayesnet_select.dense.bars.scored_models import ScoredModels
 from bayesnet_select.dense.bars.searching.metropolis import Proposal, find_partners, walk
@@ -24,10 +24,10 @@ _MOST_STARTING_INPUTS = 12
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     """The data and settings that every task of one search is given."""
 
-    problem: Problem
+    problem: SearchProblem
     prior: ModelPrior
     starts: int
     seed: int
@@ -51,7 +51,7 @@ class SearchState:
 
 
 def random_search(
-    plan: Plan,
+    plan: SearchPlan,
     walkers: int = 4,
     steps: int | None = None,
     n_jobs: int | None = None,
@@ -89,7 +89,7 @@ def _may_stop(found: SearchState, inputs: int) -> bool:
 
 
 def _run_stage(
-    plan: Plan,
+    plan: SearchPlan,
     proposal: Proposal,
     found: SearchState,
     walkers: int,
@@ -113,7 +113,12 @@ def _run_stage(
 
 
 def _walk_round(
-    plan: Plan, proposal: Proposal, known: Fits, start: Model | None, steps: int, key: tuple[int, int, int]
+    plan: SearchPlan,
+    proposal: Proposal,
+    known: Fits,
+    start: Model | None,
+    steps: int,
+    key: tuple[int, int, int],
 ) -> tuple[list[Model], Fits]:
     fitter = plan.fitter(known, key)
     rng = Random(int(fitter.rng.integers(2**63)))  # This is far faster than NumPy for single numbers.
