@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +25,7 @@ from bayesnet_select.runs.trace import STATE_GROUP, state_group
 _FORMAT_1_MOVES = ("gradient", "flip", "unit", "exchange", "rescale", "birth", "death", "metropolis")
 _FORMAT_1_DRAWS = ("weights", "on", "variance", "own", "energy", "acceptance", "ladder")
 _AUTOMATIC_TAUS = [tenths / 10 for tenths in range(10, 41)]
+_FORMAT_2_NOISES = ("gaussian", "student", "gamma", "poisson", "negative_binomial")
 _ROW_LABEL = re.compile(r"( in row .*?| \(first in row .*?\))(?=, far from its other values)", re.DOTALL)
 
 
@@ -77,17 +79,22 @@ def released_parameters(checkpoint: Checkpoint, estimator: Any, plan: Callable[.
         changes["chains"] = 2 if params["chains"] == "auto" else params["chains"]
         if params.get("likelihood") == "auto":
             changes["likelihood"] = "squared" if "tau" in params else "gaussian"
+    digest = str(checkpoint.saved.get("settings"))
+    if checkpoint.began_in == 2 and params.get("likelihood") == "auto" and "tau" not in params:
+        # Today's "auto" has more to choose from. The checkpoint's digest tells what was chosen then.
+        for name in _FORMAT_2_NOISES:
+            with suppress(ValueError):  # The target does not suit this likelihood.
+                if plan(likelihood=name).digests.settings == digest:
+                    return {"likelihood": name}
     if (
         checkpoint.began_in <= 2
         and params.get("tau") == "auto"
         and params["likelihood"] in ("auto", "squared")
     ):
-        # Today's pilot may round tau another way. The checkpoint's digest tells which value it had.
+        # Today's pilot may round tau another way. The digest tells which value it had, too.
         run = plan(**changes, tau=1.0)
         for tau in _AUTOMATIC_TAUS:
-            if settings_digest(run.sampler, (tau,), *run.budget.first[:2]) == str(
-                checkpoint.saved["settings"]
-            ):
+            if settings_digest(run.sampler, (tau,), *run.budget.first[:2]) == digest:
                 return changes | {"tau": tau}
         if params["likelihood"] == "auto" and params["sampler"] == "tuned":
             changes.setdefault("likelihood", "categorical")

@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 
 import bayesnet_select as bns
-from tests.fixtures.make_v2_every_family import FOLDER, NAMES, NEW_ROWS, estimator, predictions, table
+from tests.fixtures.make_v2_every_family import (
+    FOLDER,
+    NAMES,
+    NEW_ROWS,
+    estimator,
+    predictions,
+    table,
+    zero_heavy_table,
+)
 
 EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
 pytestmark = pytest.mark.filterwarnings(
@@ -37,3 +45,10 @@ def test_a_checkpoint_resumes_and_keeps_its_encoding(name, columns, tmp_path):
     for _ in range(2):  # The second time, the file is in today's format.
         fit = estimator("student", checkpoint=path).fit(X[columns], y)
         np.testing.assert_allclose(fit.predict(NEW_ROWS[columns]), EXPECTED[f"{name}.checkpoint"], atol=1e-6)
+
+
+def test_a_checkpoint_keeps_the_likelihood_that_auto_chose_then(tmp_path):
+    path, (X, y) = shutil.copy(FOLDER / "auto.checkpoint", tmp_path), zero_heavy_table()
+    fit = estimator("auto", checkpoint=path).fit(X, y)
+    np.testing.assert_allclose(fit.predict(X[:6]), EXPECTED["auto.checkpoint"], atol=1e-6)
+    assert fit.likelihood_ != estimator("auto").fit(X, y).likelihood_
