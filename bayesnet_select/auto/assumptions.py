@@ -28,6 +28,7 @@ class Request(NamedTuple):
     wanted: Collection[str]  # These inputs are forced in or grouped, so they are never left out as ids.
     counts_copies: bool  # True if the user says that a row counts as often as it occurs.
     can_model: bool  # True if the estimator has random effects.
+    has_slopes: bool  # True if it gives clusters the random slopes that the data ask for.
 
 
 def assume(
@@ -68,7 +69,7 @@ def assume(
         if modelled and modelled.is_time
         else [one for one in (given, *found) if one and one is not modelled]
     )
-    effects = [(search.design_effect(one, modelled), one) for one in others]
+    effects = [(search.design_effect(one, modelled, request.has_slopes), one) for one in others]
     effects = sorted((pair for pair in effects if pair[0] > LEAST_FACTOR), key=lambda pair: -pair[0])
     factor, cause = next((pair for pair in effects if pair[1].kind not in request.denied), (1.0, None))
     doubts = [

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayesnet_select.auto import stiff
+from bayesnet_select.auto.slopes import choose_slopes, within_clusters
 from bayesnet_select.data.encoding import InputEncoder
 from bayesnet_select.data.groups_of_rows import Key, RowLayout, codes_of, is_sorted_by, names_time
 from bayesnet_select.data.messages import quoted
@@ -94,13 +95,17 @@ class RowSearch:
             return times + clusters
         return clusters + times
 
-    def design_effect(self, dependence: Dependence, modelled: Dependence | None = None) -> float:
-        """Return how many times a dependence overrates the evidence, beside any ``modelled`` clusters."""
+    def design_effect(self, dependence: Dependence, modelled: Dependence | None, has_slopes: bool) -> float:
+        """Return how many times a dependence overrates the evidence, beside any ``modelled`` clusters.
+
+        With ``has_slopes``, those clusters will also get the random slopes that the data ask for.
+        """
         X, residuals = self.X[:, : stiff.COLUMNS], self.residuals
         if modelled is not None:
-            X, residuals = (
-                one - stiff.group_means(one, modelled.values)[modelled.values] for one in (X, residuals)
-            )
+            clustered = self.observed._replace(clusters=modelled.values)
+            classes = self.responses.shape[1] if self.responses.shape[1] > 2 else 0
+            slopes = choose_slopes(X, clustered, classes) if has_slopes else []
+            X, residuals = (within_clusters(one, X, modelled.values, slopes) for one in (X, residuals))
         if dependence.is_time:
             order = _order(dependence.values)
             is_real = stiff.drift_score(residuals[order]) > _LEAST_SCORE

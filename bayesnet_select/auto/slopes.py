@@ -51,6 +51,16 @@ def choose_slopes(X: np.ndarray, observed: Observed, classes: int) -> list[Slope
     ]
 
 
+def within_clusters(
+    values: np.ndarray, X: np.ndarray, clusters: np.ndarray, slopes: list[Slope]
+) -> np.ndarray:
+    """Return what is left of some values, (row, column), once each cluster has a level and these slopes."""
+    within = _Within(clusters)
+    for column in (np.ones(len(X)), *(X[:, one.column].clip(one.low, one.high) for one in slopes)):
+        within.allow(column)
+    return within.residuals(values).round(9)  # Rounding errors would look like a signal when standardised.
+
+
 class _Within:
     """Least squares within every cluster at once, by Gram-Schmidt orthogonalisation."""
 

@@ -186,7 +186,9 @@ class PreparingEstimator(BaseEstimator):
             list(table), getattr(self, "groups", None), getattr(self, "always_include", ())
         )
         denied = [kind for kind in ("clusters", "time") if given[kind] is False]
-        return Request(dependence, denied, wanted, self.weight_kind == "counts", self._has_random_effects)
+        has_slopes = str(getattr(self, "cluster_slopes", None)) == "auto"
+        counts_copies = self.weight_kind == "counts"
+        return Request(dependence, denied, wanted, counts_copies, self._has_random_effects, has_slopes)
 
     def _has_durations(self, y: Any, exposure: Any) -> bool:
         return exposure is not None and holds_durations(column_of(exposure, "exposure", len(exposure)))

@@ -104,3 +104,12 @@ def test_misuse_is_named():
         outcome_estimator("gaussian", cluster_slopes=list(X)).fit(X, y, **row_data)
     with pytest.raises(ValueError, match="This fit has no clusters"):
         outcome_fit("gaussian", draws=5).predict(X, **row_data)
+
+
+def test_a_trend_within_patients_tempers_only_a_fit_that_has_no_slope_for_it(visits):
+    X, y, patient = visits
+    with_slopes, without = (
+        bns.BNNRegressor(cluster_slopes=slopes)._prepare(X, y, clusters=patient).assumptions.factor
+        for slopes in ("auto", ())
+    )
+    assert with_slopes == 1 and without > 2
