@@ -133,6 +133,7 @@ def _model_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("model (the estimator's default, if not given)").add_argument
     number_or_auto: dict[str, Any] = {"type": _or_auto(_positive), "metavar": "X"}
     add("--hidden-units", "--max-hidden-units", **_count(0), help="the most hidden units")
+    add("--hazards", metavar="KIND", help="survival: auto, proportional, or changing with time")
     add("--likelihood", metavar="NAME", help="bnn: auto, or a family; an unknown name lists them all")
     add("--tau", **number_or_auto, help="bnn classification: the weight of the squared error")
     add("--rate", type=_positive, metavar="X", help="bnn: use the truncated Poisson prior, with this rate")

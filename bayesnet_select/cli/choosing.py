@@ -33,7 +33,7 @@ _PARAMETERS = {
     for name in (
         *("likelihood", "tau", "cv", "weight_scale", "sampler", "rungs", "max_temperature", "step_size"),
         *("checkpoint", "tune", "target_accept", "search", "prediction", "model_prior"),
-        *("always_include", "class_weight", "weight_kind", "fdr", "horizon"),
+        *("always_include", "class_weight", "weight_kind", "fdr", "horizon", "hazards"),
     )
 }
 

@@ -12,7 +12,7 @@ from bayesnet_select.data.row_data import refuse_rows
 from bayesnet_select.families import FAMILIES
 
 NONE = "none"  # As the value of --clusters or --time, it says that there are none.
-_NEEDS_BNN = ("event", "exposure", "cluster_slopes", "levels", "horizon")
+_NEEDS_BNN = ("event", "exposure", "cluster_slopes", "levels", "horizon", "hazards")
 _EVENT_WORDS = {"0": 0, "1": 1, "false": 0, "true": 1, "no": 0, "yes": 1}
 
 

@@ -77,8 +77,8 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
             data = replace(data, observed=tempered(data.observed, factor), assumptions=assumptions)
         if data.observed.row_weights is not None and (rows := data.observed.row_weights.sum()) < 2 - 1e-9:
             raise ValueError(
-                f"The rows count as {rows:.3g} sample(s), and BIC needs 2 or more. Weights are "
-                'counts: if they are shares, scale them to a mean of 1, or pass weight_kind="relative".'
+                f"The rows count as {rows:.3g} sample(s), and BIC needs 2 or more. Give more rows; or, if "
+                'the weights are shares, scale them to a mean of 1 or pass weight_kind="relative".'
             )
         classes = None if data.labels is None else len(data.labels)
         constants = data_group(data.frame, data.observed.y, data.observed.row_weights, classes)

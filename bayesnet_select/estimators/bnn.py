@@ -146,8 +146,9 @@ class BNNRegressor(NetworkEstimator, TraceRegressor):
     ----------
     likelihood
         ``"gaussian"``; ``"student"`` for outliers; ``"gamma"`` for costs and prices; ``"poisson"`` or
-        ``"negative_binomial"`` for counts. ``"auto"`` compares those that suit the target, on the fitted
-        values of a short pilot run. The one used is ``likelihood_``.
+        ``"negative_binomial"`` for counts; ``"ranks"``, which learns the target's shape; or ``"two_part"``,
+        for many zeros. ``"auto"`` compares those that suit the target in short pilot runs, and lets the
+        size of the noise follow the inputs if the data ask for it. The one used is ``likelihood_``.
     """
 
     _: KW_ONLY

@@ -78,9 +78,9 @@ def test_levels_may_start_with_a_minus(handed, levels):
 
 def test_durations_reach_the_estimator_as_timedeltas(handed):
     table = TABLE.assign(days=pd.to_timedelta(TABLE["days"], "D"), died=DIED)
-    survival = handed(table, "--target days --event died --horizon 30d", parquet=True)
+    survival = handed(table, "--target days --event died --horizon 30d --hazards changing", parquet=True)
     assert list(survival.y["days"]) == list(table["days"])
-    assert survival.estimator.horizon == pd.Timedelta(days=30)
+    assert survival.estimator.horizon == pd.Timedelta(days=30) and survival.estimator.hazards == "changing"
     counts = handed(table.assign(y=range(12)), "--target y --exposure days", parquet=True)
     assert list(counts.exposure) == list(table["days"])
 
