@@ -23,9 +23,10 @@ def responses(observed: Observed, classes: int) -> np.ndarray:
     y = observed.y
     if classes > 2:
         return (y[:, None] == np.sort(np.argsort(-np.bincount(y), kind="stable")[:_CLASSES])).astype(float)
-    if y.ndim > 1:  # These are martingale residuals: the events, less those expected in the time.
+    if y.shape[1:] == (2,) and np.isin(y[:, 1], (0, 1)).all():
+        # Times with events give martingale residuals: the events, less those expected in the time.
         return y[:, 1:] - y[:, :1] * y[:, 1].sum() / max(y[:, 0].sum(), 1e-300)
-    return rankdata(y / observed.exposures)[:, None] / len(y)
+    return rankdata((y.T / observed.exposures).T, axis=0).reshape(len(y), -1) / len(y)
 
 
 def ridge_residuals(X: np.ndarray, y: np.ndarray) -> np.ndarray:

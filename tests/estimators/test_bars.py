@@ -289,7 +289,7 @@ def test_bad_parameters(parameters, message):
 
 
 def test_weights_that_are_shares_are_refused():
-    with pytest.raises(ValueError, match="Weights are counts"):
+    with pytest.raises(ValueError, match="weights are shares"):
         BARSClassifier(weight_kind="counts").fit(*small_data(), sample_weight=np.full(200, 1 / 200))
 
 

@@ -23,6 +23,7 @@ class Ridge(InputSelectorMixin):
     """Gives the first input or group an inclusion of 0.9, and the others 0.2."""
 
     fdr = 0.15  # so that it needs no findings
+    weight_kind = "counts"  # scikit-learn's checks take a weight of 2 for a repeated row.
 
     def __init__(self, groups=None, always_include=(), random_state=None):
         self.groups, self.always_include, self.random_state = groups, always_include, random_state

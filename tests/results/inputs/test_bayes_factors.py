@@ -1,5 +1,7 @@
 """An input's factor must not borrow from what the data say about the others."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -22,7 +24,7 @@ def test_a_likelihood_with_a_factor_for_each_input_gives_those_factors_back(prio
     is_in = SparseDraws.of(LAYOUT, prior.draw(LAYOUT, 6000, rng)).inclusion
     shares = softmax(is_in @ np.log(factors))
     posterior = is_in[rng.choice(len(is_in), 100_000, p=shares)]
-    draws = NetworkDraws("net", LAYOUT, prior, "auto", None, None)
+    draws = NetworkDraws("net", LAYOUT, prior, "auto", SimpleNamespace(inclusion=posterior[None]), None)
     found, bounds = network_factors(draws, posterior, prior.prior_inclusion(LAYOUT))
     inclusion = posterior.mean(axis=0)[:5]
     errors = np.sqrt((shares**2).sum() / (inclusion * (1 - inclusion)))  # of the log odds
