@@ -150,6 +150,9 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         """Return those of the families' ``given`` parameters that the user set."""
         return {}
 
+    def _fixes_evidence(self) -> bool:
+        return bool(self._given()) or str(getattr(self, "sampler", "")) == "paper"
+
     def _plan(self, data: TrainingData, tests_evidence: bool = True) -> tuple[Run, Choices]:
         """Do all that comes before the first draw, and so check every parameter."""
         offered, prior = self._offered(), checked_prior(self.structure_prior)
@@ -175,9 +178,9 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
             layout, prior, scale, data.X, observed, family, given, family.constants(observed)
         )
         plan = self._run_plan(spec)
-        # Independent rows of classes cannot vary more than their likelihood says, and a given tau decides.
+        # Independent rows of classes cannot vary more than their likelihood says.
         is_plain = family.has_classes and not observed.row_data
-        if tests_evidence and not (is_plain or self._given() or plan.moves.moves == "paper"):
+        if tests_evidence and not (is_plain or self._fixes_evidence()):
             Run(spec, plan, data.seed)  # A bad setting is refused before the wait.
             choices = replace(choices, factor=control_factor(spec))
             spec = replace(spec, observed=tempered(observed, min(choices.factor, MOST_FACTOR)))

@@ -53,6 +53,10 @@ class PreparingEstimator(BaseEstimator):
         """Return the values of the rows that count as numbers, and any classes. ``y`` is as it was given."""
         return values, None
 
+    def _fixes_evidence(self) -> bool:
+        """Say whether the parameters decide how much the rows count, so that the fit must not change it."""
+        return False
+
     def _prepare(
         self,
         X: Any,
@@ -110,8 +114,8 @@ class PreparingEstimator(BaseEstimator):
 
         request = self._request(frame, observed, given, by_row)
         # The lines of a table of frequencies are patterns, whose order and repeats say nothing of dependence.
-        is_listed = kind == "counts" and request.given is None
-        if "clusters" in self._row_data and not (format_2 or is_listed):
+        is_settled = (kind == "counts" or self._fixes_evidence()) and request.given is None
+        if "clusters" in self._row_data and not (format_2 or is_settled):
             encoder, encoded, observed, assumed = assume(frame, observed, len(labels or ()), request, encode)
         else:
             (encoder, encoded), assumed = encode({}), Assumptions()

@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 
 import bayesnet_select as bns
 from bayesnet_select.auto import evidence
+from bayesnet_select.data.examples import wisconsin
 
 SHORT = {"hidden_units": 3, "draws": 200, "tune": 150, "chains": 2, "random_state": 0, "progressbar": False}
 ROWS = 400
@@ -175,3 +176,10 @@ def test_quantiles_are_those_of_a_new_observation():
         np.testing.assert_allclose(quantiles[:, [1, 3]].T, estimator.predict_interval(new))
     with pytest.raises(ValueError, match="Each of q"):
         estimator.predict_quantiles(new, [50])
+
+
+@pytest.mark.parametrize("params", [{"tau": 2}, {"sampler": "paper"}], ids=str)
+def test_liangs_model_gets_no_drift_unless_one_is_given(params):
+    X, y = wisconsin()  # The biopsies are in the order in which they were taken.
+    assert bns.BNNClassifier()._prepare(X, y).observed.times is not None
+    assert not bns.BNNClassifier(**params)._prepare(X, y).observed.row_data
