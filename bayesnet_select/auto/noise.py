@@ -22,6 +22,7 @@ from bayesnet_select.families.student import fenced
 
 _LEAST_ROWS = 30
 _MOST_OUT_OF_RANGE = 0.03  # A family is ruled out if a larger share of its intervals leave the range.
+_MOST_SPARED = 0.25
 _ERRORS = 2  # A difference is clear if it is this many standard errors.
 _LEAST_GAIN = 0.02  # A challenger must also gain this much log probability for each row.
 
@@ -73,9 +74,11 @@ class _Contest:
     observed: Observed
 
     def __post_init__(self) -> None:
-        # A far input may well explain a far target, so such a row says nothing of the noise.
+        # A far input may well explain an odd target, so such a row says nothing of the noise. Where far
+        # inputs are common, only the rows with a far target too can be spared.
         is_far = fenced(self.observed.y, None) != self.observed.y
-        is_judged = ~(is_far & self.data.encoder.far_rows(self.data.X))
+        has_far_input = self.data.encoder.far_rows(self.data.X)
+        is_judged = ~(has_far_input & (is_far | (has_far_input.mean() < _MOST_SPARED)))
         self.pilot = Pilot.of(self.data, self.observed, np.flatnonzero(is_judged))
         self._targets = _sorted_targets(self.observed)
         # The pilot's rows may lack the few outliers that a large table has.
