@@ -23,6 +23,7 @@ ROW_ORDER, INDEX, BLOCKS, COPIES, GIVEN = "row order", "index", "blocks of rows"
 _LEAST_SCORE = 4.0  # Chance seldom gives a z-score above this, although its distribution is skewed.
 _LEAST_ID_SCORE = 2.0  # A column that is named like an id needs less proof.
 _LEAST_EFFECT = 1.5  # A smaller design effect seldom changes a conclusion.
+_NEARLY_ALL = 0.75  # An input that tells this share of the distinct rows apart only marks their copies.
 _LEAST_BLOCKS, _LEAST_TIMES = 20, 20
 _KEY_PIECES, _ROWS_A_PIECE, _MOST_PIECES = 5, 15, 20
 
@@ -70,6 +71,12 @@ class RowSearch:
     def residuals(self) -> np.ndarray:
         return stiff.ridge_residuals(self.X, self.responses)
 
+    @cached_property
+    def _copies(self) -> np.ndarray:
+        """A number for each row, which it shares with the rows that have its inputs and its target."""
+        rows = pd.DataFrame(np.column_stack([self.X[:, : stiff.COLUMNS], self.responses]))
+        return codes_of(pd.util.hash_pandas_object(rows, index=False))
+
     def found(self, keys: list[Key]) -> list[Dependence]:
         """Return the dependences that are beyond chance. The one that is best to model comes first."""
         blocks = self.layout.blocks()
@@ -116,8 +123,8 @@ class RowSearch:
     def _by_key(self, key: Key) -> Dependence | None:
         groups, residuals = codes_of(self.table[key.name]), self.residuals
         if key.name in self.encoder.codings:
-            if not np.ptp(residuals - stiff.group_means(residuals, groups)[groups]) > 1e-9:
-                return Dependence(False, COPIES, None, groups)
+            if groups.max() >= _NEARLY_ALL * self._copies.max():
+                return Dependence(False, COPIES, None, self._copies)
             if self.encoder.codings[key.name].kind == "number":
                 residuals = stiff.detrended(residuals, groups, _KEY_PIECES)
         score = stiff.cluster_score(residuals, groups)

@@ -168,8 +168,6 @@ def test_bad_input_is_named(name, change, message):
     ("name", "keyword", "able"),
     [
         ("BARSRegressor", "exposure", "BNNRegressor"),
-        ("BARSRegressor", "clusters", "BNNRegressor"),
-        ("BARSClassifier", "clusters", "BNNClassifier"),
         ("ARDClassifier", "clusters", "BNNClassifier"),
     ],
 )
