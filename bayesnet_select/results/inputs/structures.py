@@ -47,7 +47,7 @@ class Structures:
 
     def chance_of(self, inputs: Iterable[str]) -> float:
         """Return the probability that at least one of these inputs is in."""
-        return self.chance(self.has_input[:, np.isin(self.names, list(inputs))].any(axis=1))
+        return self.chance(self.has_input[:, np.isin(self.names, list(inputs))].sum(axis=1) > 0)
 
     def chance(self, holds: np.ndarray) -> float:
         """Return the total probability of the structures for which ``holds`` is true."""
