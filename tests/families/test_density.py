@@ -14,6 +14,7 @@ from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
 from bayesnet_select.steps.block import KernelBlock
 from bayesnet_select.steps.terms import dependence
+from tests.fixtures.pymc_runs import interpreted  # noqa: F401
 from tests.kernel.outcomes import FORMS, OUTCOMES, family_of
 from tests.monte_carlo import LIMIT
 

@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 import pytest
 from scipy import stats
@@ -12,6 +13,7 @@ from scipy.special import expit
 import bayesnet_select as bns
 from tests import exact
 from tests.fixtures.pymc_runs import (
+    C_COMPILER,
     COMPILED,
     PRIOR_DRAWS,
     assert_posterior,
@@ -138,7 +140,9 @@ def test_a_built_in_noise_that_another_term_reads_is_still_sampled():
 def test_counts_with_an_offset_a_random_effect_and_unknown_dispersion():
     with pm.Model():
         counts(network())
-        idata = sample(step=bns.ReversibleJump(compile_kwargs=COMPILED))
+        with pytensor.config.change_flags(cxx=C_COMPILER):
+            step = bns.ReversibleJump(compile_kwargs=COMPILED)
+        idata = sample(step=step)
     site, alpha = prior_draws(stats.norm(0, 0.7), 2), prior_draws(stats.gamma(4), 1, seed=2)
 
     def log_likelihood(s):
