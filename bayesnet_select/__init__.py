@@ -48,6 +48,7 @@ _PUBLIC = {
     "results.diagnostics.evidence": "log_evidence",
     "results.diagnostics.run": "diagnose convergence",
     "results.diagnostics.arviz_trace": "identified",
+    "results.inputs.calendar": "date_parts",
     "results.inputs.contrasts": "contrast hazard_ratios",
     "results.inputs.effects": "effect_curve effects",
     "results.inputs.findings": "findings",

@@ -1,12 +1,14 @@
 """How one input becomes its encoded columns, and how those are turned back into its values."""
 
 from dataclasses import asdict, dataclass
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayesnet_select.data.columns import Column, Kind, as_days, as_levels, as_numbers, reread_column
+from bayesnet_select.data.cycles import WEEKDAYS, Cycle, clock, cycle_position
 from bayesnet_select.data.messages import counted, listed, quoted, row_name, warn
 
 # Standardising a rare indicator in full would give its few rows values of 30 or more.
@@ -44,6 +46,7 @@ class InputCoding:
     A number, or a date as days since 1970, gives the column ``(value - mean) / scale``, or none if ``scale``
     is 0. Its ordinary values ran from ``low`` to ``high``. Values far beyond those would flatten the rest,
     so the column is clipped before them, and each range in ``far`` gets a column for its excess.
+    A date then has the columns of its ``cycles``, such as the weekday, by the clock of its ``zone`` or UTC.
 
     A category has ``levels`` with their ``shares`` of the rows, and a centred column for each level in
     ``indicated``. A missing value is given the training mean. If ``missing`` training values were absent,
@@ -65,6 +68,8 @@ class InputCoding:
     missing_share: float = 0.0
     order: tuple[str, ...] = ()  # The levels from the lowest, if the column was an ordered categorical.
     notation: str | None = None  # How new text is read. See ``reread_column``.
+    cycles: tuple[Cycle, ...] = ()
+    zone: str | None = None
 
     def column_names(self) -> list[str]:
         """Return plain names for the columns. ``columns`` holds them, made unique across the table."""
@@ -73,7 +78,19 @@ class InputCoding:
             names.append(
                 f"{self.name} ({'above' if one.end > one.edge else 'below'} {self._shown(one.edge, 6)})"
             )
+        names += [f"{self.name} ({cycle.name}: {term})" for cycle in self.cycles for term in cycle.terms]
         return [*names, f"{self.name} (missing)"] if self.missing else names
+
+    @property
+    def cycle_slices(self) -> list[slice]:
+        """Where each cycle lies among the input's columns."""
+        ends = accumulate((len(cycle.terms) for cycle in self.cycles), initial=1 + len(self.far))
+        return [slice(*pair) for pair in pairwise(ends)]
+
+    @property
+    def source_columns(self) -> tuple[str, ...]:
+        """The columns that ``decode`` reads. They differ from ``columns`` only for a part of a date."""
+        return self.columns
 
     def encode(self, values: Any) -> np.ndarray:
         """Encode raw values (numbers, dates or levels) as an array of shape (values, columns)."""
@@ -130,6 +147,7 @@ class InputCoding:
             values = self.numbers(column)
             absent = self.write_numbers(values, out)
             self._check_range(column, values)
+            self._check_calendar(column, values)
         if absent.any() and not self.missing:
             warn(
                 f"Column {quoted(self.name)} has {counted(int(absent.sum()), 'missing value')}, and had none "
@@ -155,7 +173,27 @@ class InputCoding:
                 # A code says nothing of the true value, so its rows get the mean. At the edge they would
                 # need a correction, which any idle input with the code in the same rows could supply.
                 out[:, 0] *= 1 - one.excess(values)
+        self.write_cycles(values, out)
         return self._mark_missing(absent, out)
+
+    def write_cycles(self, days: np.ndarray, out: np.ndarray) -> None:
+        """Encode the weekday, the season and the hour into their columns of ``out``, and leave the rest."""
+        for cycle, place in zip(self.cycles, self.cycle_slices, strict=True):
+            out[:, place] = cycle.encode(cycle_position(cycle.name, clock(days, self.zone)))
+
+    def _check_calendar(self, column: Column, days: np.ndarray) -> None:
+        if self.zone and isinstance(column, pd.Series) and pd.api.types.is_datetime64_dtype(column):
+            warn(
+                f"Column {quoted(self.name)} has no time zone, so it is taken as UTC. In training it had "
+                f"{quoted(self.zone)}. If these are local times, give them that zone with tz_localize."
+            )
+        for cycle in self.cycles[:1]:
+            positions = cycle_position(cycle.name, clock(days, self.zone))
+            if unseen := [WEEKDAYS[int(day)] for day in np.unique(positions[cycle.is_unseen(positions)])]:
+                warn(
+                    f"Column {quoted(self.name)} has {counted(len(unseen), 'weekday')} never seen in "
+                    f"training: {listed(unseen)}. The average weekday stands in."
+                )
 
     def _standard(self, values: Any) -> Any:
         with np.errstate(over="ignore"):
@@ -229,12 +267,16 @@ class InputCoding:
 
     def to_dict(self) -> dict[str, Any]:
         saved = {key: list(one) if isinstance(one, tuple) else one for key, one in asdict(self).items()}
-        return saved | {"far": [list(one) for one in self.far]}
+        cycles = [
+            {k: list(v) if isinstance(v, tuple) else v for k, v in one.items()} for one in saved["cycles"]
+        ]
+        return saved | {"far": [list(one) for one in self.far], "cycles": cycles}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "InputCoding":
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
         fields["far"] = tuple(FarRange(*one) for one in saved.get("far", ()))
+        fields["cycles"] = tuple(map(Cycle.from_dict, saved.get("cycles", ())))
         return cls(**fields)
 
 

@@ -79,7 +79,7 @@ class InputEncoder:
                 continue
             column = _column(table, position)[rows]
             try:
-                coding = learn_coding(name, column, weights, drop_reference, name in wanted)
+                coding = learn_coding(name, column, weights, drop_reference, name in wanted, target)
             except Uninformative as reason:
                 left_out[name] = str(reason)
                 continue
@@ -171,6 +171,11 @@ class InputEncoder:
         codings = self.codings.items()
         if dates := [name for name, coding in codings if coding.kind == "date"]:
             notes.append(f"Dates count as a number of days: {listed(dates, limit=30)}.")
+        for name in dates[:_MOST_NAMED]:
+            if cycles := [cycle.name for cycle in self.codings[name].cycles]:
+                parts = " and ".join(filter(None, [", ".join(cycles[:-1]), cycles[-1]]))
+                zone = f", in the time zone {quoted(zone)}" if (zone := self.codings[name].zone) else ""
+                notes.append(f"{quoted(name)} also counts by its {parts}{zone}.")
         if levels := {name: len(coding.levels) for name, coding in codings if coding.kind == "category"}:
             notes.append(f"A category goes in or out with all its levels: {_with_counts(levels, 'level')}.")
         if gaps := {name: coding.missing for name, coding in codings if coding.missing}:

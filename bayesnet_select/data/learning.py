@@ -1,11 +1,15 @@
 """Learning an input's encoding from its training column."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from bayesnet_select.data.coding import LEAST_INDICATOR_SCALE, FarRange, InputCoding
 from bayesnet_select.data.columns import Column, as_levels, kind_of, level_name, read_column
+from bayesnet_select.data.cycles import clock, learn_cycles, lowers_bic
 from bayesnet_select.data.limits import MAX_LEVELS
 from bayesnet_select.data.messages import quoted
 from bayesnet_select.data.wild import far_groups
@@ -16,11 +20,17 @@ class Uninformative(Exception):
 
 
 def learn_coding(
-    name: str, column: Column, weights: np.ndarray, drop_reference: bool, is_wanted: bool
+    name: str,
+    column: Column,
+    weights: np.ndarray,
+    drop_reference: bool,
+    is_wanted: bool,
+    target: np.ndarray | None = None,
 ) -> InputCoding:
     """Return the coding of a training column, with ``columns`` still empty, or raise ``Uninformative``.
 
     Text that looks like an id is uninformative, unless the user asked for the input (``is_wanted``).
+    With ``drop_reference``, a date keeps only the cycles that the ``target`` shows.
     """
     column, notation = read_column(name, column)
     kind = kind_of(name, column)
@@ -46,7 +56,21 @@ def learn_coding(
     coding = InputCoding(name, kind, missing=int((~present).sum()), missing_share=missing_share, **facts)
     if not coding.column_names():
         raise Uninformative("constant")
+    if kind == "date" and coding.scale:
+        rows, zone = present & ~coding.is_far(values), _zone(column)
+        times = clock(values[rows], zone)
+        cycles = learn_cycles(times, weights[rows], drop_reference)
+        if drop_reference and target is not None:
+            cycles = tuple(cycle for cycle in cycles if lowers_bic(cycle, times, target[rows]))
+        coding = replace(coding, cycles=cycles, zone=zone if cycles else None)
     return coding
+
+
+def _zone(column: Column) -> str | None:
+    """Return the name of the first date's time zone, or None if that is UTC or it has none."""
+    first = pd.Series(column).dropna().iloc[0]
+    zone = pa.scalar(first).type.tz if getattr(first, "tzinfo", None) else None
+    return None if zone in ("UTC", "+00:00") else zone
 
 
 def _number_facts(values: np.ndarray, weights: np.ndarray) -> dict[str, Any]:

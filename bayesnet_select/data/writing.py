@@ -63,6 +63,8 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
 
 
 def _sheet_cell(sheet: Any, value: Any) -> Any:
+    if getattr(value, "tzinfo", None):
+        value = value.isoformat()  # A workbook's times have no zone.
     if not isinstance(value, str):
         return None if pd.isna(value) else value
     cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))

@@ -74,7 +74,7 @@ def draw_effect(
                 )
                 ax.margins(x=0.06)
     if is_line:
-        _rug(ax, predictor.observed(coding.name), values)
+        _rug(ax, dependence.observed.to_numpy(), values)
     else:
         shown = [
             f"{one:.6g}" if isinstance(one, float) else str(one)[: 10 if coding.kind == "date" else None]

@@ -14,6 +14,7 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.plots import style
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.inputs.effects import Surface, effect_surface
+from bayesnet_select.results.inputs.partial_dependence import dependence_on
 from bayesnet_select.results.kinds import as_fit
 
 _MOST_POINTS = 400
@@ -106,7 +107,9 @@ def _pair(fit: Fit, x: str | None, y: str | None) -> tuple[str, str]:
     spare = [name for name in drawable_inputs(fit) if name not in (str(x), str(y))]
     if len(spare) < (x is None) + (y is None):
         raise ValueError("This plot needs two inputs, and the fit has fewer. Use plot_effect.")
-    return spare.pop(0) if x is None else str(x), spare.pop(0) if y is None else str(y)
+    names = (spare.pop(0) if name is None else name for name in (x, y))
+    across, up = (dependence_on(fit.predictor, name).coding.name for name in names)  # A date gives its part.
+    return across, up
 
 
 def _laid_out(ax: Axes, x: str, y: str, surface: Surface) -> Surface:

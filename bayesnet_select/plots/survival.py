@@ -10,7 +10,7 @@ from bayesnet_select.checks import interval_quantiles
 from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.plots import style
 from bayesnet_select.results.inputs.contrasts import usual_values
-from bayesnet_select.results.inputs.partial_dependence import PartialDependence
+from bayesnet_select.results.inputs.partial_dependence import dependence_on
 from bayesnet_select.results.kinds import as_fit
 
 _ROWS, _TIMES = 400, 30
@@ -27,8 +27,8 @@ def plot_survival(
     predictor, family = fit.predictor, fit.predictor.family
     if family.task != "survival" or predictor.y is None:
         raise ValueError("plot_survival needs a survival fit. For any other, use plot_effect.")
-    coding, X = predictor.coding(input), predictor.background(_ROWS)
-    values = usual_values(PartialDependence(predictor, coding))[: len(style.DASHES)]
+    dependence, X = dependence_on(predictor, input), predictor.background(_ROWS)
+    coding, values = dependence.coding, usual_values(dependence)[: len(style.DASHES)]
     times = np.linspace(0, np.quantile(predictor.y[:, 0], 0.98), _TIMES)
     ax, lines = style.axes(ax), []
     for encoded, colour, dashes in zip(coding.encode(values), style.COLOURS, style.DASHES, strict=False):

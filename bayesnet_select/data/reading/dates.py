@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta, timezone
 
 import pandas as pd
 
@@ -49,9 +50,17 @@ def possible_orders(text: str) -> set[str]:
 
 
 def parse_dates(texts: Sequence[str], order: str) -> pd.DatetimeIndex:
-    """Return times in UTC without a zone, and NaT for text that is no date. A month is its first day."""
-    dates = pd.to_datetime([_iso(text, order) for text in texts], format="ISO8601", errors="coerce", utc=True)
-    return dates.tz_localize(None).as_unit("us")
+    """Return times, and NaT for text that is no date. A month is its first day.
+
+    If every time has an offset from UTC, the greatest becomes their zone, so that a local midnight keeps its
+    weekday in summer and in winter. Otherwise they are in UTC, without a zone.
+    """
+    written = pd.Series([_iso(text, order) for text in texts], dtype=object)
+    dates = pd.to_datetime(written.tolist(), format="ISO8601", errors="coerce", utc=True).as_unit("us")
+    offsets = set(written[dates.notna()].str.extract(r"T.*([-+].*)", expand=False).fillna("Z"))
+    shifts = [pd.Timestamp(f"2000-01-01T00:00{offset}").utcoffset() or timedelta() for offset in offsets]
+    has_zone = "Z" not in offsets and any(shifts)
+    return dates.tz_convert(timezone(max(shifts))) if has_zone else dates.tz_localize(None)
 
 
 def _iso(text: str, order: str) -> str | None:

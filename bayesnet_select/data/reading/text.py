@@ -97,7 +97,7 @@ class TextColumn:
         return checked_numbers(self._series(values), self._options) if self._is_file else self._series(values)
 
     def dates(self) -> pd.Series:
-        """Return times in UTC. A spreadsheet that has lost a date's format leaves the number of its day."""
+        """Return the times. A spreadsheet that has lost a date's format leaves the number of its day."""
         days = self._plain_numbers if self._is_file else None
         if days is not None and _FIRST_DAY <= pd.Series(days).min() <= np.nanmax(days) <= _LAST_DAY:
             dates, at = pd.to_datetime(days, unit="D", origin="1899-12-30").round("s"), np.nanargmin(days)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesnet_select.checks import check_count, interval_quantiles
 from bayesnet_select.compat.arviz import Trace
+from bayesnet_select.data.date_parts import CycleCoding
 from bayesnet_select.data.grouping import as_list
 from bayesnet_select.data.messages import quoted, suggestion
 from bayesnet_select.results.fit import Fit
@@ -77,6 +78,9 @@ def effect_curve(
     There is a row for each ``value``, in the input's own units, and each ``output``, with the posterior
     ``mean`` and a credible interval from ``lower`` to ``upper``. A category gives its ``points`` commonest
     levels, and an input with two values gives both. If the input was ever missing, the last value is missing.
+
+    A date's curve is over the part of it that matters most: weekdays, months, hours, or dates for its trend.
+    A name such as "date (season)" or "date (trend)" chooses the part. See ``date_parts``.
     """
     return curve_of(
         dependence_on(as_fit(idata, network).predictor, input), prob, check_count("points", points, 2)
@@ -116,6 +120,8 @@ def _grid(dependence: PartialDependence, points: int, tail: float) -> np.ndarray
     predictor, coding = dependence.predictor, dependence.coding
     if coding.kind == "category":
         return dependence.values[np.sort(np.argsort(-dependence.shares.to_numpy(), kind="stable")[:points])]
+    if isinstance(coding, CycleCoding):
+        return np.linspace(dependence.values[0], dependence.values[-1], points)
     ordered = np.sort(predictor.X[:, predictor.columns.index(coding.columns[0])]) * coding.scale + coding.mean
     low, high = ordered[int(tail * len(ordered))], ordered[-1 - int(tail * len(ordered))]
     if low == high:

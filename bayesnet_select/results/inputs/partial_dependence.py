@@ -1,7 +1,7 @@
 """Predictions for the training rows when one input is set to other values (partial dependence)."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayesnet_select.data.coding import InputCoding
 from bayesnet_select.data.columns import level_name
+from bayesnet_select.data.date_parts import parts_of
 from bayesnet_select.data.messages import listed, quoted
 from bayesnet_select.families.base import weighted_quantiles
 from bayesnet_select.results.prediction.predictor import Predictor
@@ -17,6 +18,7 @@ from bayesnet_select.results.prediction.predictor import Predictor
 PAIRS = 1000
 _CELLS = 4_000_000  # The most encoded cells that are held in memory at once.
 _BATCH_ROWS = 8000
+_PART_PAIRS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class PartialDependence:
     def observed(self) -> pd.Series:
         """The training values, in the input's own units."""
         return pd.Series(
-            self.coding.decode(self.predictor.X[:, self.predictor.positions(self.coding.columns)])
+            self.coding.decode(self.predictor.X[:, self.predictor.positions(self.coding.source_columns)])
         )
 
     @cached_property
@@ -113,7 +115,28 @@ class PartialDependence:
 
 
 def dependence_on(predictor: Predictor, name: Any) -> PartialDependence:
-    return PartialDependence(predictor, predictor.coding(name))
+    """Return the dependence on an input. For a date it is on the part that moves the prediction most.
+
+    That is the trend, unless one of its cycles is more likely in than out.
+    """
+    coding = predictor.coding(name)
+    if parts := parts_of(coding):
+        moved = moved_by_parts(predictor, coding.name)
+        likely = [part for part in parts if part == "trend" or (moved[part] > 0).mean() > 0.5]
+        parts["trend"] = replace(parts["trend"], name=coding.name)
+        coding = parts[max(likely, key=lambda part: moved[part].mean())]
+    return PartialDependence(predictor, coding)
+
+
+def moved_by_parts(predictor: Predictor, name: str) -> dict[str, np.ndarray]:
+    """Return ``moved_by`` for each part of a date. It is exactly 0 in a draw that does not use the part."""
+    date = predictor.codings[name]
+    moved = {
+        part: _moved_by_columns(predictor, coding.columns, None, _PART_PAIRS)
+        for part, coding in (parts_of(date) or {"trend": date}).items()
+    }
+    rounding = 1e-6 * max(one.max() for one in moved.values())
+    return {part: np.where(one > rounding, one, 0.0) for part, one in moved.items()}
 
 
 def moved_by(predictor: Predictor, name: str, index: int | None = None, pairs: int = PAIRS) -> np.ndarray:
@@ -121,7 +144,13 @@ def moved_by(predictor: Predictor, name: str, index: int | None = None, pairs: i
 
     Only pairs of rows that differ are sampled, so a rare value is measured as well as a common one.
     """
-    positions, rng = predictor.positions(predictor.groups.get(name, [])), np.random.default_rng(0)
+    return _moved_by_columns(predictor, predictor.groups.get(name, []), index, pairs)
+
+
+def _moved_by_columns(
+    predictor: Predictor, columns: Sequence[str], index: int | None, pairs: int
+) -> np.ndarray:
+    positions, rng = predictor.positions(columns), np.random.default_rng(0)
     weights = predictor.row_weights / predictor.row_weights.sum()
     kinds = pd.factorize(predictor.X[:, positions] @ rng.standard_normal(len(positions)))[0]
     shares, order = np.bincount(kinds, weights), np.argsort(kinds, kind="stable")

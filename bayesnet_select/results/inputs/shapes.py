@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bayesnet_select.compat.arviz import Trace
+from bayesnet_select.data.date_parts import CycleCoding
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.given_names import with_given_names
+from bayesnet_select.results.inputs.calendar import sure_parts
 from bayesnet_select.results.inputs.effects import named_inputs
 from bayesnet_select.results.inputs.partial_dependence import PartialDependence, dependence_on
 from bayesnet_select.results.kinds import as_fit
@@ -48,6 +50,7 @@ def shapes(
     The main effect is the mean over the rows. It rises if its best line does, and is curved if that line
     leaves a tenth of its variance. The input interacts if a tenth of its whole effect is not its main effect.
     A draw without the input has none of these. Levels with no order neither rise nor fall, and have NaN.
+    So do the weekdays, the months or the hours, where they are the part of a date that matters most.
     Of several classes, ``output`` names the one that rises or falls. Where the family has several named
     outputs, such as a level and a spread, the shape is that of the level.
     """
@@ -77,6 +80,11 @@ def directions(fit: Fit, inputs: Iterable[str]) -> pd.Series:
         words[fit.for_output(output).table["inclusion"][words.index] >= SURE] = ""
     if (fit.drift_chance or 0) >= SURE:
         words = pd.Series(words.to_dict() | dict.fromkeys(fit.time_inputs, "drifts"), dtype=object)
+    for name in found.index:
+        if fit.predictor.codings[name].cycles and set(parts := sure_parts(fit, name)) - {"trend", "drift"}:
+            words[name] = f"by {', '.join(parts)}"
+        elif words[name] == "by level" and fit.predictor.codings[name].cycles:
+            words[name] = ""
     return words
 
 
@@ -108,7 +116,8 @@ def shape_of(dependence: PartialDependence, index: int) -> EffectShape:
     slopes, variance = np.einsum("dvo,v->do", main, shares * x), (main**2).sum(axis=-1) @ shares
     is_in, bend = whole > 1e-18 * (1 + whole.max()), variance - (slopes**2).sum(axis=-1)
     interacts = float((is_in & (whole - variance > _SHARE * whole)).mean())
-    if is_category and len(values) > 2 and not dependence.coding.order:
+    is_cycle = isinstance(dependence.coding, CycleCoding)
+    if is_cycle or (is_category and len(values) > 2 and not dependence.coding.order):
         return EffectShape(np.nan, 0.0, interacts, np.nan)
     slope = slopes[:, min(index, slopes.shape[1] - 1)]
     curved = bend > np.maximum(_SHARE * variance, _LEAST_BEND * whole)

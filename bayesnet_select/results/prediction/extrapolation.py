@@ -131,11 +131,14 @@ def _beyond_the_data(
     trials = []
     for share in _CHORDS:
         step = share * (np.where(values > anchors, coding.low, coding.high) - anchors)
-        trials.append((_encoded(coding, anchors + step), _STEEPER * ((values - anchors) / step)))
-    return _Doubt(rows, _encoded(coding, anchors), trials)
+        trials.append((_encoded(coding, anchors + step, values), _STEEPER * ((values - anchors) / step)))
+    return _Doubt(rows, _encoded(coding, anchors, values), trials)
 
 
-def _encoded(coding: InputCoding, values: np.ndarray) -> np.ndarray:
+def _encoded(coding: InputCoding, values: np.ndarray, days: np.ndarray | None = None) -> np.ndarray:
+    """Encode numbers. A date whose trend is moved keeps the weekday, the season and the hour of ``days``."""
     out = np.empty((len(values), len(coding.columns)))
     coding.write_numbers(values, out)
+    if days is not None:
+        coding.write_cycles(days, out)
     return out

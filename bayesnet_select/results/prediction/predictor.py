@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesnet_select.compat.arviz import Trace, group
 from bayesnet_select.data.coding import InputCoding
+from bayesnet_select.data.date_parts import parts_of
 from bayesnet_select.data.messages import listed, quoted, suggestion
 from bayesnet_select.families import families_for
 from bayesnet_select.families.base import Family, Parameters
@@ -145,7 +146,7 @@ class Predictor:
         return float(np.abs(self.y).max()) or 1.0
 
     def coding(self, name: Any) -> InputCoding:
-        """Return an input's coding, or raise if the input has no values that can be varied."""
+        """Return the coding of an input or of a date's part, or raise if it has no values to vary."""
         name = str(name)
         if name in self.codings and self.can_vary(name):
             return self.codings[name]
@@ -153,7 +154,12 @@ class Predictor:
             raise ValueError(f"{quoted(name)} varies only in whether it is missing. Choose another input.")
         if name in self.groups:
             raise ValueError(f"{quoted(name)} is a group. Choose one of {listed(self.members(name))}.")
-        raise ValueError(f"The fit uses no input named {quoted(name)}. {suggestion(name, self.codings)}")
+        parts = {one.name: one for coding in self.codings.values() for one in parts_of(coding).values()}
+        if name in parts:
+            return parts[name]
+        raise ValueError(
+            f"The fit uses no input named {quoted(name)}. {suggestion(name, self.codings | parts)}"
+        )
 
     def can_vary(self, name: str) -> bool:
         return self.codings[name].kind == "category" or bool(self.codings[name].scale)
@@ -169,7 +175,7 @@ class Predictor:
     def observed(self, name: Any) -> np.ndarray:
         """Return the training values of an input, in its own units."""
         coding = self.coding(name)
-        return coding.decode(self.X[:, self.positions(coding.columns)])
+        return coding.decode(self.X[:, self.positions(coding.source_columns)])
 
     def output_index(self, output: Any) -> int:
         """Return the position of a named class or target. None means the second of two classes, else 0."""
