@@ -44,6 +44,7 @@ from bayesnet_select.estimators.preparation import PreparingEstimator
 from bayesnet_select.estimators.saving import save
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.given_names import renamed
+from bayesnet_select.results.inputs.relevance import relevance
 from bayesnet_select.results.kinds import as_fit
 from bayesnet_select.results.record import FitRecord
 from bayesnet_select.results.upgrade import upgrade
@@ -60,7 +61,7 @@ class TraceEstimator(PreparingEstimator):
 
     def relevance(self, *, output: str | None = None) -> pd.DataFrame:
         """A table by input, most relevant first. ``output`` keeps to one output, such as "spread"."""
-        return renamed(self._fit.for_output(output).table.copy(), self._record)
+        return renamed(relevance(self._fit, output=output), self._record)
 
     def diagnose(self) -> Verdict:
         """Whether the run can be trusted, and if not, what to change."""

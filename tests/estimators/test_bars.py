@@ -79,7 +79,9 @@ def test_separable_classes_give_finite_results():
     X = np.random.default_rng(0).normal(size=(100, 2))
     fit = BARSClassifier(2, random_state=0).fit(X, X[:, 0] > 0)
     chances = fit.predict_proba(2 * X)
-    assert np.isfinite(fit.models_["bic"]).all() and np.isfinite(fit.relevance()).all(axis=None)
+    assert np.isfinite(fit.models_["bic"]).all() and np.isfinite(fit.relevance().drop(columns="why_not")).all(
+        axis=None
+    )
     assert np.abs(group(fit.idata_, "search")["parameters"]).max() < 100
     assert ((chances > 0) & (chances < 1)).all() and fit.select() == ["x0"]
 
@@ -214,7 +216,9 @@ def test_text_gaps_groups_forced_and_constant_inputs(tmp_path):
         fit.fit(X, y)
     assert set(fit.select()) == {"pair", "city", "forced"}
     assert all("forced" in inputs for inputs in fit.models_["inputs"])
-    assert fit.relevance().loc["flat", "inclusion"] == 0 and np.isfinite(fit.relevance()).all(axis=None)
+    assert fit.relevance().loc["flat", "inclusion"] == 0 and np.isfinite(
+        fit.relevance().drop(columns="why_not")
+    ).all(axis=None)
     best = fit.models_.iloc[0]
     assert best["log_likelihood"] - best["bic"] == pytest.approx((3 + 5 + 1 + 1) / 2 * np.log(300))
     fit.save(tmp_path / "fit.nc")
@@ -404,7 +408,7 @@ def test_the_trace_holds_the_whole_fit(pima, tmp_path):
         pd.testing.assert_frame_equal(again.models_, pima.models_)
         np.testing.assert_array_equal(again.predict_proba(X_test), pima.predict_proba(X_test))
         assert again.diagnose() == pima.diagnose() and isinstance(as_fit(again), SearchFit)
-        pd.testing.assert_frame_equal(as_fit(again.idata_).table, pima.relevance())
+        pd.testing.assert_frame_equal(as_fit(again.idata_).table, pima.relevance().drop(columns="why_not"))
 
 
 @unsettled

@@ -49,7 +49,7 @@ def test_units_that_swap_places_raise_no_alarm(xor):
 
 def test_an_input_that_is_always_in_gives_finite_figures(xor):
     assert xor.inclusion_probabilities_["x0"] == 1
-    assert np.isfinite(xor.relevance().to_numpy(float)).all()
+    assert np.isfinite(xor.relevance().drop(columns="why_not").to_numpy(float)).all()
 
 
 def test_chains_stuck_on_different_inputs_are_named_with_a_remedy():

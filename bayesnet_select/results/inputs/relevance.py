@@ -7,6 +7,7 @@ from bayesnet_select.checks import check_count
 from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.results.fit import SelectingFit
 from bayesnet_select.results.given_names import with_given_names
+from bayesnet_select.results.inputs.why_not import why_not
 from bayesnet_select.results.kinds import as_fit, as_kind
 
 
@@ -26,15 +27,21 @@ def relevance(idata: Trace, network: str | None = None, *, output: str | None = 
     ``output``
         Only if the family has several named outputs: those that the input reaches, given that it is in, with
         a chance of 0.9, such as "spread" or "level and spread". If none is that sure, "level or spread".
+    ``why_not``
+        Why the input is not a finding on its own, or "" if it is one. "overlaps with a, b": those inputs
+        carry much the same information. "evidence against": its Bayes factor is at most 1/3. "too little
+        data" to say either way. "no sign of it": hardly a draw has it, but the draws cannot resolve so small
+        a Bayes factor. Otherwise it was "forced in" or "left out".
 
     The argument ``output`` keeps every column to the paths to that one output.
 
     If the level drifts with an input, such as a date, a material drift counts in that input's ``inclusion``.
     So it does in the prior and the Bayes factor, but not in ``nonlinear``, ``frequency`` or ``effects``.
 
-    The trace of a BARS search gives the first six. That of an ARD network gives its scales instead.
+    The trace of a BARS search gives the first six and the last. An ARD network gives its scales instead.
     """
-    return as_fit(idata, network).for_output(output).table
+    fit = as_fit(idata, network).for_output(output)
+    return fit.table.assign(why_not=why_not(fit)) if isinstance(fit, SelectingFit) else fit.table.copy()
 
 
 @with_given_names

@@ -29,7 +29,7 @@ def test_the_bayes_factor_is_against_the_prior_odds_given_the_others():
 
 def test_an_unresolved_bayes_factor_is_a_bound_that_grows_with_the_run():
     short, long = (bns.relevance(planted({"a -> output": 1}, draws=draws)) for draws in (100, 1000))
-    assert np.isfinite(long).all(axis=None)
+    assert np.isfinite(long.drop(columns="why_not")).all(axis=None)
     assert long["bound"].tolist() == [1, -1, -1]
     assert 1 < short.loc["a", "bayes_factor"] < long.loc["a", "bayes_factor"] < 2000 / 0.3
     assert 1 > short.loc["b", "bayes_factor"] > long.loc["b", "bayes_factor"] > 1 / 2000
