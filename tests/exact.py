@@ -20,6 +20,9 @@ class Space:
     outputs: int = 1
     groups: tuple = ()  # each input's columns; by default, one each
     forced: tuple = ()  # positions of inputs
+    main_outputs: int = 0  # the outputs on which the next two act
+    directions: tuple = ()  # of each column
+    direct: tuple = ()  # forced inputs whose shortcuts are always on
 
     @property
     def members(self):
@@ -47,6 +50,12 @@ class Space:
     def live(self, structures):
         return self.blocks(structures)[0].any(axis=2)
 
+    def is_monotone(self, weights):
+        """Whether every path from a column to a main output has the column's direction."""
+        inner, direct, leaving = self.blocks(weights)
+        paths = np.concatenate([direct[:, :, None], leaving[..., None] * inner[:, None]], axis=2)
+        return (paths[:, : self.main_outputs, :, 1:] * self.directions >= 0).all(axis=(1, 2, 3))
+
     def output(self, weights, X):
         """(draw, row, output), for weights that are zero where off."""
         inner, direct, leaving = self.blocks(weights)
@@ -73,7 +82,7 @@ def listed_prior(space, prior):
     return sparsity_prior(space, **vars(prior))
 
 
-def sparsity_prior(space, a=1, b=1, density=0.3, max_odds=None):
+def sparsity_prior(space, a=1, b=1, density=0.3, max_odds=None, odds=None):
     """Every allowed structure, and its probability, which is not renormalised."""
 
     def given_some(on, slots, width=1):
@@ -90,10 +99,20 @@ def sparsity_prior(space, a=1, b=1, density=0.3, max_odds=None):
         of_set = np.cumprod([1, *np.minimum(of_set[1:] / of_set[:-1], max_odds)])
         of_set /= sum(comb(len(free), k) * one for k, one in enumerate(of_set))
     mass = of_set[chosen]
+    if odds:  # The inputs are named g0, g1 and so on.
+        factors = np.array([odds.get(f"g{g}", 1) for g in free])
+        sets = np.array(list(itertools.product([0, 1], repeat=len(free))))
+        mass *= (factors ** (links[:, free] > 0)).prod(axis=1)
+        mass /= of_set[sets.sum(axis=1)] @ (factors**sets).prod(axis=1)
     mass /= (space.units + 1) * np.array([comb(space.units, h) for h in units])
     for g, columns in enumerate(space.members):
         absent = 0 if g in space.forced else 1
         slots = len(columns) * (units + space.outputs)
+        if g in space.direct:
+            chance, pinned = 1 - (1 - density) ** (1 / len(columns)), len(columns) * space.main_outputs
+            mass *= direct[:, : space.main_outputs, 1 + np.array(columns)].all(axis=(1, 2))
+            mass *= chance ** (links[:, g] - pinned) * (1 - chance) ** (slots - links[:, g])
+            continue
         mass *= np.where(links[:, g], given_some(links[:, g], slots, len(columns)), absent)
     mass *= np.where(live, given_some(leaving.sum(axis=1), space.outputs), 1).prod(axis=1)
     mass *= direct[:, :, 0].all(axis=1) & (inner[:, :, 0] == live).all(axis=1)
@@ -162,7 +181,11 @@ def posterior(space, prior, log_likelihood=None, scale=PAPER_SCALE, X=X, draws=4
     """
     rng, (structures, mass) = np.random.default_rng(seed), prior
     structure = structures[rng.choice(len(mass), size=draws, p=mass / mass.sum())]
-    sample = Sample(space, structure, structure * scale * rng.standard_normal(structure.shape), X)
+    weights = structure * scale * rng.standard_normal(structure.shape)
+    wrong = np.arange(draws if space.directions else 0)
+    while len(wrong) and len(wrong := wrong[~space.is_monotone(weights[wrong])]):
+        weights[wrong] *= rng.choice([-1, 1], (len(wrong), weights.shape[1]))
+    sample = Sample(space, structure, weights, X)
     return Posterior(sample, np.exp(log_likelihood(sample)) if log_likelihood else np.ones(draws))
 
 

@@ -90,7 +90,7 @@ def load(w: Workspace, replicas: Replicas, replica: int) -> None:
     """Unpack a replica and evaluate it afresh, so that rounding in the caches cannot build up."""
     status, counts, on = w.status, w.counts, replicas.on[replica]
     status.size = status.units = status.free_in = status.forced_in = status.columns_in = 0
-    status.attention_out = w.graph.all_attention
+    status.attention_out, status.log_odds = w.graph.all_attention, 0.0
     for tally in (counts.entering, counts.leaving, counts.by_input, counts.inputs_by_width):
         fill(tally, 0.0)
     for tally in (counts.links_by_width, w.tried, w.accepted):

@@ -22,6 +22,7 @@ STATUS = np.dtype(
     + [(name, np.float64) for name in ("log_likelihood", "beta", "prior_beta", "step_size")]
     + [("tied", np.float64)]  # the share of a change in the output that the clusters' intercepts absorb
     + [("attention_out", np.float64)]  # the total attention of the columns whose input is out
+    + [("log_odds", np.float64)]  # the total of ``Prior.by_input`` over the inputs that are in
 )
 
 
@@ -59,7 +60,11 @@ class Graph(NamedTuple):
     widths: np.ndarray  # the distinct numbers of columns in an input
     width_class: np.ndarray  # each input's place in ``widths``
     forced: np.ndarray  # whether each input must be in
-    n_forced: int
+    pinned: np.ndarray  # whether each connection must be on
+    n_forced: int  # the number of those inputs and those connections together
+    direction: np.ndarray  # for each source but the units, 1 if the main outputs must rise with it, -1 or 0
+    monotone: np.ndarray  # the sources that have a direction
+    main_outputs: int  # the number of outputs, from the first, that follow the directions
     neighbours: np.ndarray  # each source's most correlated other columns, as sources
     attention: np.ndarray  # each input's chance of being offered entry in a sweep
     all_attention: float  # the total attention of all columns
@@ -76,6 +81,7 @@ class Prior(NamedTuple):
     column_density: np.ndarray
     biases_always_on: bool
     density: float
+    by_input: np.ndarray
     min_size: int
     learn_variance: bool
     variance_shape: np.ndarray
@@ -121,6 +127,7 @@ class LiveList(NamedTuple):
     position: np.ndarray
     precision: np.ndarray  # the precision of the tempered prior
     step_scale: np.ndarray  # the inverse square root of each weight's mass
+    knee: np.ndarray  # the signed width of the softplus that keeps a weight from crossing 0, or else 0
 
 
 class Candidate(NamedTuple):

@@ -5,6 +5,7 @@ import math
 from bayesnet_select.kernel.compile import inner
 from bayesnet_select.kernel.maths import log_normal
 from bayesnet_select.kernel.random import below, uniform
+from bayesnet_select.kernel.signs import log_scaling
 from bayesnet_select.kernel.state import Workspace
 
 
@@ -15,6 +16,7 @@ def switch(w: Workspace, target: int, source: int, on: bool) -> None:
     step = 1 if on else -1
     w.on[graph.first[target] + source] = on
     status.size += step
+    status.forced_in += step * int(graph.pinned[graph.first[target] + source])
     counts.entering[target] += step
     if target < graph.units and counts.entering[target] == int(on):
         status.units += step
@@ -30,6 +32,7 @@ def switch(w: Workspace, target: int, source: int, on: bool) -> None:
             status.attention_out -= step * graph.widths[graph.width_class[owner]] * graph.attention[owner]
             status.forced_in += step * int(graph.forced[owner])
             status.free_in += step * (1 - int(graph.forced[owner]))
+            status.log_odds += step * w.prior.by_input[owner]
 
 
 @inner
@@ -42,7 +45,7 @@ def log_structure(w: Workspace) -> float:
     for width in range(len(prior.by_width)):
         total += w.counts.inputs_by_width[width] * prior.by_width[width, status.units]
         total += w.counts.links_by_width[width] * prior.by_link[width]
-    return total
+    return total + status.log_odds + log_scaling(w)
 
 
 @inner

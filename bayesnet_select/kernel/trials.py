@@ -8,6 +8,7 @@ from bayesnet_select.kernel.compile import inner
 from bayesnet_select.kernel.forward import outgoing
 from bayesnet_select.kernel.random import passes
 from bayesnet_select.kernel.scoring import score
+from bayesnet_select.kernel.signs import keeps_signs
 from bayesnet_select.kernel.state import Forward, Workspace
 from bayesnet_select.kernel.structure import switch
 from bayesnet_select.kernel.vectors import activate, add_scaled, copy, fill
@@ -15,9 +16,12 @@ from bayesnet_select.kernel.vectors import activate, add_scaled, copy, fill
 
 @inner
 def accept(w: Workspace, move: int, log_ratio: float) -> bool:
-    """Make the Metropolis-Hastings decision, and tally it under ``move``."""
+    """Make the Metropolis-Hastings decision, and tally it under ``move``.
+
+    ``w.weights`` must hold the proposal, which is refused if it breaks a monotone constraint.
+    """
     w.tried[move] += 1
-    accepted = passes(w.stream, log_ratio)
+    accepted = passes(w.stream, log_ratio) and keeps_signs(w)
     w.accepted[move] += accepted
     return accepted
 

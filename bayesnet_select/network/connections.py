@@ -31,6 +31,9 @@ class Layout:
     forced: tuple[bool, ...]  # True for each input that is always in.
     units: int
     outputs: int
+    main_outputs: int = 0  # The next two fields act on this many outputs, from the first.
+    directions: tuple[int, ...] = ()  # If any column is monotone, each has 1 if it rises, -1 or 0.
+    direct: tuple[int, ...] = ()  # The shortcuts of these forced inputs are always on.
 
     @classmethod
     def build(
@@ -121,6 +124,12 @@ class Layout:
     def layers(self) -> np.ndarray:
         """The position in ``LAYERS`` of each connection."""
         return np.select([self.targets < self.units, self.owners >= 0, self.sources > 0], [0, 1, 2], 3)
+
+    @cached_property
+    def pinned(self) -> np.ndarray:
+        """Whether each connection is a shortcut that is always on."""
+        is_main = (self.units <= self.targets) & (self.targets < self.units + self.main_outputs)
+        return is_main & np.isin(self.owners, self.direct)
 
     @cached_property
     def labels(self) -> list[str]:

@@ -61,8 +61,11 @@ class Wiring:
             + pt.as_tensor(tables.by_units)[units]
             + (pt.as_tensor(by_input.T.copy())[units] * is_in).sum()
             + (links * by_link).sum()
+            + (is_in * tables.by_input).sum()
         )
         allowed = pt.eq((is_in * forced).sum(), forced.sum())
+        if layout.direct:
+            allowed &= structure[np.flatnonzero(layout.pinned)].all()
         if tables.biases_always_on:
             inner, outer = layout.split(structure)
             allowed &= pt.eq(inner[:, 0].sum(), units) & outer[:, 0].all()
@@ -72,6 +75,7 @@ class Wiring:
         """Return whether the prior gives this structure, a NumPy array, a probability above 0."""
         layout, (inner, outer) = self.layout, self.layout.split(structure)
         has_forced = np.isin(np.flatnonzero(layout.forced), layout.owners[structure]).all()
+        has_forced &= structure[layout.pinned].all()
         has_biases = (inner[:, 0] == inner.any(axis=1)).all() and outer[:, 0].all()
         has_size = np.isfinite(self.tables.by_size[structure.sum()])
         return bool(has_forced and has_size and (has_biases or not self.tables.biases_always_on))

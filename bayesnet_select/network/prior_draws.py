@@ -25,14 +25,14 @@ def input_sparsity(layout: Layout, is_in: np.ndarray, density: float, rng: np.ra
     # Each input that is in gets one coin toss for each pair of its column and a live unit or output.
     (draw, owner), widths, targets = np.nonzero(is_in), layout.input_widths, present.sum(axis=1)
     counts, chances = widths[owner] * targets[draw], -np.expm1(np.log1p(-density) / widths[owner])
-    heads = np.flatnonzero(_coins(counts, np.ones(len(draw), dtype=bool), chances, rng))
+    heads = np.flatnonzero(_coins(counts, ~np.isin(owner, layout.direct), chances, rng))
     ends = counts.cumsum()
     run = np.searchsorted(ends, heads, side="right")
     column, target = np.divmod(heads - (ends - counts)[run], targets[draw[run]])
     column = np.argsort(layout.column_input, kind="stable")[(widths.cumsum() - widths)[owner[run]] + column]
     target = np.argsort(~present, axis=1, kind="stable")[draw[run], target]
     structures[draw[run], first[target] + 1 + column] = True
-    return structures
+    return structures | layout.pinned
 
 
 def poisson(layout: Layout, rate: float, min_size: int, draws: int, rng: np.random.Generator) -> np.ndarray:

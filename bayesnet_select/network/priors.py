@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from scipy.special import gammaln, logit
+import pandas as pd
+from scipy.special import gammaln, logit, logsumexp, softmax
 
 from bayesnet_select.checks import check_between, check_count, check_positive
+from bayesnet_select.data.grouping import find_input
 from bayesnet_select.network import counting, prior_draws, set_priors
 from bayesnet_select.network.connections import Layout
+from bayesnet_select.network.weighted_sets import WeightedSets
 
 # Inverse-gamma priors on the learned weight variances, by layer (hidden, shortcut, output, bias).
 VARIANCE_SHAPE = np.array([3.0, 3.0, 3.0, 3.0])
@@ -21,8 +24,8 @@ VARIANCE_SCALE = np.array([3.0, 5.0, 4.0, 8.0])
 class PriorTables(NamedTuple):
     """log prior = by_size[size] + by_inputs[free inputs in] + by_units[h] + the inputs' terms.
 
-    Each input that is in adds by_width[width, h], and by_link[width] for each of its connections.
-    h is the number of live units.
+    Each input that is in adds by_input[input] and by_width[width, h], and by_link[width] for each of its
+    connections. h is the number of live units.
     """
 
     by_size: np.ndarray
@@ -33,6 +36,7 @@ class PriorTables(NamedTuple):
     column_density: np.ndarray  # A proposed unit connects each column with this probability, by width.
     biases_always_on: bool
     density: float  # A proposed unit connects each output with this probability.
+    by_input: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,7 @@ class TruncatedPoisson:
             column_density=np.full(widths, min(0.3, 3 / layout.fan_in)),
             biases_always_on=False,
             density=0.3,
+            by_input=np.zeros(len(layout.inputs)),
         )
 
     def prior_inclusion(self, layout: Layout) -> np.ndarray:
@@ -113,8 +118,23 @@ class _InputsFirst:
 
     def __post_init__(self) -> None:
         check_between("density", self.density, 0, 1)
-        for one in fields(self):  # type: ignore[arg-type]
-            check_positive(one.name, getattr(self, one.name))
+        for name, value in self._numbers.items():
+            check_positive(name, value)
+
+    @property
+    def _numbers(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if name != "odds"}
+
+    def log_odds(self, layout: Layout) -> np.ndarray:
+        """Return the log of the factor on each input's prior odds."""
+        return np.zeros(len(layout.inputs))
+
+    def _sets(self, layout: Layout) -> tuple[np.ndarray, WeightedSets, np.ndarray]:
+        """Return the free inputs in rising order of their odds, their sets, and the log mass by size."""
+        log_odds, free = self.log_odds(layout), np.flatnonzero(~np.array(layout.forced, dtype=bool))
+        free = free[np.argsort(log_odds[free], kind="stable")]
+        sets, log_mass = WeightedSets(log_odds[free]), self._log_mass(len(free))
+        return free, sets, log_mass - logsumexp(log_mass + sets.log_totals) if log_odds.any() else log_mass
 
     def _log_mass(self, free: int) -> np.ndarray:
         """Return the log prior mass of one particular set of 0, 1, ... ``free`` inputs."""
@@ -129,33 +149,39 @@ class _InputsFirst:
             return slots * log_off - np.log(-np.expm1(slots * log_off))
 
         column_density = -np.expm1(log_off / np.unique(layout.input_widths))
+        by_units = h * (none_given_some(q) - log_odds) - set_priors.log_subsets(most) - np.log(most + 1)
+        for width in layout.input_widths[list(layout.direct)]:
+            # Its pinned shortcuts are certain, and so it is sure of some connection.
+            by_units += np.log(-np.expm1((h + q) * log_off))
+            by_units -= layout.main_outputs * width * np.log(-np.expm1(log_off / width))
         return PriorTables(
             # Every connection but the h + q biases carries the odds of the density.
             by_size=(np.arange(layout.n_connections + 1) - q) * log_odds,
-            by_inputs=self._log_mass(layout.forced.count(False)),
-            by_units=h * (none_given_some(q) - log_odds) - set_priors.log_subsets(most) - np.log(most + 1),
+            by_inputs=self._sets(layout)[2],
+            by_units=by_units,
             by_width=np.tile(none_given_some(h + q), (len(column_density), 1)),
             by_link=logit(column_density) - log_odds,
             column_density=column_density,
             biases_always_on=True,
             density=float(self.density),
+            by_input=self.log_odds(layout),
         )
 
     def log_set_masses(self, layout: Layout, counts: np.ndarray) -> np.ndarray:
-        """Return the log mass of one set of free inputs, given its counts by ``layout.free_widths``."""
+        """Return the log mass of one set of free inputs, given its counts by width, before any ``odds``."""
         return self._log_mass(layout.forced.count(False))[counts.sum(axis=1)]
 
     def draw(self, layout: Layout, draws: int, rng: np.random.Generator) -> np.ndarray:
         """Draw independent structures from this prior, as booleans of shape (draws, connections)."""
         is_in = np.ones((draws, len(layout.inputs)), dtype=bool)
-        free = np.flatnonzero(~np.array(layout.forced, dtype=bool))
-        counts = rng.choice(len(free) + 1, (draws, 1), p=set_priors.count_chances(self._log_mass(len(free))))
-        is_in[:, free] = rng.random((draws, len(free))).argsort(axis=1) < counts
+        free, sets, log_mass = self._sets(layout)
+        sizes = rng.choice(len(free) + 1, draws, p=softmax(log_mass + sets.log_totals))
+        is_in[:, free] = sets.draw(sizes, rng)
         return prior_draws.input_sparsity(layout, is_in, self.density, rng)
 
     def to_dict(self) -> dict[str, Any]:
         kind = InputSparsity if isinstance(self, InputSparsity) else CappedSparsity
-        return {"kind": kind.__name__} | {one.name: float(getattr(self, one.name)) for one in fields(kind)}
+        return {"kind": kind.__name__} | {name: float(value) for name, value in self._numbers.items()}
 
     def start(self, layout: Layout) -> np.ndarray:
         """Return a small structure that this prior allows."""
@@ -190,16 +216,37 @@ class CappedSparsity(_InputsFirst):
 
     It is ``InputSparsity(1, 1, density)``, but however many other inputs are in, the prior odds of one more
     are at most ``max_odds``. So an inclusion above one half takes a Bayes factor above 1 / ``max_odds``.
+
+    ``odds`` maps inputs, or groups, to factors on those prior odds, after the cap: ``{"gene": 5}`` makes
+    every set that holds ``gene`` five times as probable as it was, relative to the others.
     """
 
     max_odds: float = set_priors.MAX_ODDS
     density: float = 0.3
+    odds: Mapping[Any, float] | None = field(default=None, hash=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.odds is not None:
+            if not isinstance(self.odds, Mapping | pd.Series):
+                raise ValueError(f"odds must map inputs to factors, like {{'gene': 5}}; got {self.odds!r}.")
+            odds = {str(name): check_positive(f"odds[{name!r}]", one) for name, one in self.odds.items()}
+            object.__setattr__(self, "odds", odds or None)
+
+    def log_odds(self, layout: Layout) -> np.ndarray:
+        odds = self.odds or {}
+        for name in set(odds) - set(layout.inputs):
+            find_input(name, layout.inputs, "odds", by_position=False)
+        return np.where(layout.forced, 0.0, np.log([odds.get(name, 1.0) for name in layout.inputs]))
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | ({"odds": self.odds} if self.odds else {})
 
     def prior_inclusion(self, layout: Layout) -> np.ndarray:
         """Return each input's exact prior probability of inclusion."""
-        free = layout.forced.count(False)
-        mean_count = set_priors.count_chances(self._log_mass(free)) @ np.arange(free + 1)
-        return np.where(np.array(layout.forced, dtype=bool), 1.0, mean_count / max(free, 1))
+        (free, sets, log_mass), inclusion = self._sets(layout), np.ones(len(layout.inputs))
+        inclusion[free] = sets.inclusion(log_mass)
+        return inclusion
 
     def _log_mass(self, free: int) -> np.ndarray:
         return set_priors.capped(free, self.max_odds)
@@ -224,10 +271,10 @@ def prior_from_dict(saved: Mapping[str, Any]) -> StructurePrior:
 
 
 def _smallest_structure(layout: Layout) -> np.ndarray:
-    """Return the structure with only the output biases, and one shortcut for each forced input."""
+    """Return the structure with only the output biases, and a shortcut or more for each forced input."""
     structure = np.zeros(layout.n_connections, dtype=bool)
     _, outer = layout.split(structure)
     outer[:, 0] = True
     for forced in np.flatnonzero(layout.forced):
         outer[0, 1 + layout.column_input.index(forced)] = True
-    return structure
+    return structure | layout.pinned

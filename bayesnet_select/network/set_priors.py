@@ -25,11 +25,6 @@ def capped(inputs: int, max_odds: float = MAX_ODDS) -> np.ndarray:
     return log_mass - logsumexp(log_mass + log_subsets(inputs))
 
 
-def count_chances(log_mass: np.ndarray) -> np.ndarray:
-    """Return the probabilities that 0, 1, ... inputs are in."""
-    return np.exp(log_mass + log_subsets(len(log_mass) - 1))
-
-
 def log_subsets(total: int) -> np.ndarray:
     """Return the log number of ways to choose 0, 1, ... of ``total``."""
     count = np.arange(total + 1)

@@ -15,6 +15,7 @@ from bayesnet_select.kernel.random import new_streams
 from bayesnet_select.kernel.run import run_draws
 from bayesnet_select.kernel.state import MOVES, Draws, Effort, Replicas, Tuning, Workspace
 from bayesnet_select.network.connections import LAYERS
+from bayesnet_select.network.signs import with_signs
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import TUNING_INTERVAL, MovePlan
 from bayesnet_select.sampler.planting import PLANTING_INTERVAL, least_gain, with_product
@@ -53,8 +54,9 @@ class Sampler:
     def start(self, structure: np.ndarray, rng: np.random.Generator) -> ChainState:
         """Return a new chain, with every replica at ``structure`` and small random weights."""
         count, problem = len(self.ladder.beta), self.problem
+        weights = 0.1 * rng.standard_normal((count, len(structure))) * structure
         replicas = Replicas(
-            weights=0.1 * rng.standard_normal((count, len(structure))) * structure,
+            weights=with_signs(problem.layout, weights, structure),
             on=np.tile(structure, (count, 1)),
             variance=np.full((count, len(LAYERS)), problem.variance or 1.0),
             parameters=np.tile(problem.start_vector, (count, 1)),

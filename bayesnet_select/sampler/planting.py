@@ -10,6 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from bayesnet_select.kernel.state import HIDDEN_LAYER, OUTPUT_LAYER, Workspace
+from bayesnet_select.network.signs import with_signs
 from bayesnet_select.sampler.problem import Problem
 
 PLANTING_INTERVAL = 40  # A product is sought after every so many draws.
@@ -50,7 +51,7 @@ def with_product(problem: Problem, w: Workspace, attempt: int) -> tuple[np.ndarr
     inner[entering], inner_on[entering] = np.column_stack([biases, incoming]), True
     outer[output, leaving] += newton_step
     outer_on[output, leaving] = True
-    return weights, on
+    return with_signs(layout, weights, on), on
 
 
 def _best_pair(X: np.ndarray, slope: np.ndarray) -> tuple[np.ndarray, float]:

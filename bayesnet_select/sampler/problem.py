@@ -132,7 +132,7 @@ class Problem:
                 *map(_integers, (units + outputs, units, len(layout.inputs), widths, widths))
             ),
             live=state.LiveList(
-                _integers(units + outputs + 1), _integers(total), _integers(total), *np.zeros((6, total))
+                _integers(units + outputs + 1), _integers(total), _integers(total), *np.zeros((7, total))
             ),
             candidate=state.Candidate(
                 _integers(layout.fan_in),
@@ -210,6 +210,7 @@ def _zeros(*shape: int, dtype: np.dtype | type = np.float64) -> np.ndarray:
 def _graph(layout: Layout, X: np.ndarray, targets: np.ndarray) -> state.Graph:
     by_column, attention = screening.attention(X, targets), np.zeros(len(layout.inputs))
     np.maximum.at(attention, np.array(layout.column_input, dtype=np.int64), by_column)
+    direction = np.array([0, *layout.directions], dtype=np.float64)
     return state.Graph(
         units=layout.units,
         outputs=layout.outputs,
@@ -220,7 +221,11 @@ def _graph(layout: Layout, X: np.ndarray, targets: np.ndarray) -> state.Graph:
         widths=np.unique(layout.input_widths).astype(np.int64),
         width_class=np.unique(layout.input_widths, return_inverse=True)[1].astype(np.int64),
         forced=np.array(layout.forced, dtype=bool),
-        n_forced=sum(layout.forced),
+        pinned=layout.pinned,
+        n_forced=sum(layout.forced) + int(layout.pinned.sum()),
+        direction=direction,
+        monotone=np.flatnonzero(direction),
+        main_outputs=layout.main_outputs,
         neighbours=screening.neighbours(X, by_column),
         attention=attention,
         all_attention=float(attention @ layout.input_widths),

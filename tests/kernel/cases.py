@@ -1,11 +1,11 @@
 """Tiny posteriors, each both on the kernel and as weighted draws from the enumerator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from bayesnet_select import InputSparsity, TruncatedPoisson
+from bayesnet_select import CappedSparsity, InputSparsity, TruncatedPoisson
 from bayesnet_select.data.observed import Observed, Slope
 from bayesnet_select.families import Family
 from bayesnet_select.network.connections import Layout
@@ -66,6 +66,9 @@ class Case:
         groups = {f"g{g}": list(columns) for g, columns in enumerate(space.members)}
         columns, forced = [f"x{j}" for j in range(space.columns)], [f"g{g}" for g in space.forced]
         layout = Layout.build(columns, space.units, space.outputs, groups, forced)
+        layout = replace(
+            layout, main_outputs=space.main_outputs, directions=space.directions, direct=space.direct
+        )
         observed = Observed(self.y, WEIGHTS if self.weighted else None, self.outcome.exposure)
         if self.effects:
             observed = observed._replace(
@@ -150,4 +153,8 @@ class Case:
 TWO, THREE = exact.Space(2, 2), exact.Space(2, 1, 3)
 GROUPED = exact.Space(3, 2, groups=((0,), (1, 2)))
 FORCED = exact.Space(3, 2, forced=(1,))
+# The data rise with the first column and fall with the last, against its direction.
+MONOTONE = exact.Space(3, 2, forced=(2,), main_outputs=1, directions=(1, 0, 1), direct=(2,))
+PARTLY_MONOTONE = exact.Space(2, 1, 3, main_outputs=2, directions=(-1, 1))
+ODDS = CappedSparsity(odds={"g0": 0.4, "g1": 5})
 POISSON, SPARSITY = TruncatedPoisson(2), InputSparsity(1, 2, 0.35)

@@ -12,7 +12,18 @@ from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
 from tests.exact import Space
-from tests.kernel.cases import FORCED, GROUPED, POISSON, SPARSITY, THREE, TWO, Case
+from tests.kernel.cases import (
+    FORCED,
+    GROUPED,
+    MONOTONE,
+    ODDS,
+    PARTLY_MONOTONE,
+    POISSON,
+    SPARSITY,
+    THREE,
+    TWO,
+    Case,
+)
 from tests.monte_carlo import LIMIT, assert_mean, z_scores
 
 PAPERS = {
@@ -35,6 +46,8 @@ DEFAULTS = {
     "capped, no data": Case(Space(3, 1), CappedSparsity(), with_data=False),
     "capped, forced": Case(FORCED, CappedSparsity(0.2), tau=3),
     "capped, groups": Case(GROUPED, CappedSparsity(), "gaussian", learned=True),
+    "monotone": Case(MONOTONE, ODDS, tau=3),
+    "partly monotone, no data": Case(PARTLY_MONOTONE, ODDS, with_data=False, draws=50_000),
 }
 LADDERS = {"alone": LadderPlan(), "tuned": LadderPlan.build(4), "paper": LadderPlan.build(3, "paper", 2.5)}
 
@@ -79,6 +92,20 @@ def test_a_prior_without_its_cap_is_noticed():
     case = DEFAULTS["capped"]
     uncapped = sampled(replace(case, prior=CappedSparsity(1e6)), "tuned", LADDERS["alone"])
     assert np.abs(z_scores(uncapped, *expected(case))).max() > LIMIT
+
+
+@pytest.mark.parametrize("lacking", ["odds", "scaling of the signs", "pinned shortcut"])
+def test_a_prior_without_one_of_its_parts_is_noticed(lacking):
+    case = replace(DEFAULTS["monotone"])
+    tables, graph = case.problem.tables, case.problem.graph
+    changes = {
+        "odds": {"tables": tables._replace(by_input=0 * tables.by_input)},
+        "scaling of the signs": {"tables": tables._replace(by_link=tables.by_link - np.log(2))},
+        "pinned shortcut": {"graph": graph._replace(pinned=graph.pinned & False, n_forced=1)},
+    }
+    vars(case)["problem"] = replace(case.problem, **changes[lacking])
+    wrong = sampled(case, "tuned", LADDERS["alone"])
+    assert np.abs(z_scores(wrong, *expected(DEFAULTS["monotone"]))).max() > LIMIT
 
 
 def test_a_prior_on_inputs_under_the_papers_scheme():

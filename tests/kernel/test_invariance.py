@@ -30,7 +30,18 @@ from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
 from tests.exact import Space
-from tests.kernel.cases import FORCED, GROUPED, POISSON, SPARSITY, THREE, TWO, Case
+from tests.kernel.cases import (
+    FORCED,
+    GROUPED,
+    MONOTONE,
+    ODDS,
+    PARTLY_MONOTONE,
+    POISSON,
+    SPARSITY,
+    THREE,
+    TWO,
+    Case,
+)
 from tests.kernel.outcomes import FORMS, family_of
 from tests.monte_carlo import LIMIT
 
@@ -41,6 +52,8 @@ CASES = {
     "paper, no data": Case(TWO, POISSON, with_data=False, draws=30_000),
     "groups": Case(GROUPED, SPARSITY, learned=True),
     "forced": Case(FORCED, SPARSITY, learned=True),
+    "monotone": Case(MONOTONE, ODDS, learned=True),
+    "partly monotone": Case(PARTLY_MONOTONE, ODDS, tau=0.7, learned=True),
     "three classes": Case(THREE, SPARSITY, tau=0.7, learned=True),
     **{f"family {name}": Case(SPACES[name], SPARSITY, name, learned=True, weighted=True) for name in FORMS},
     **{
@@ -170,6 +183,14 @@ MISTAKES = {
         "gradient_move",
         "return kinetic + ",
         "return ",
+    ),
+    "a softplus with no Jacobian": (
+        "gradient",
+        "monotone",
+        move_gradient,
+        "gradient_move",
+        " - log_jacobian",
+        "",
     ),
     "no way back": ("flip", "groups", move_flip, "flip_sweep", " + log_back - log_forward", ""),
     "no count of units": ("unit", "groups", move_unit, "unit_sweep", " / (status.units + 1)", ""),

@@ -13,6 +13,7 @@ from bayesnet_select.kernel.compile import inner
 from bayesnet_select.kernel.forward import adopt, outgoing
 from bayesnet_select.kernel.maths import log_normal
 from bayesnet_select.kernel.random import normal, passes, uniform
+from bayesnet_select.kernel.signs import required_sign
 from bayesnet_select.kernel.state import FLIP, Forward, Workspace
 from bayesnet_select.kernel.structure import log_structure, log_weight, switch
 from bayesnet_select.kernel.trials import accept, laplace, likelihood_gain, try_connection
@@ -59,26 +60,27 @@ def _flip(w: Workspace, target: int, source: int) -> None:
     log_before = log_structure(w)
     switch(w, target, source, born)
     log_prior_odds = sign * w.status.prior_beta * (log_structure(w) - log_before)
-    mean, precision, log_factor = _guess(w, w.pull[0], source, connection, old)
+    mean, precision, log_factor = _guess(w, w.pull[0], target, source, old)
     log_forward = _log_chance(log_factor + log_prior_odds, born)
     if math.isfinite(log_prior_odds) and passes(w.stream, log_forward):
         new = mean + normal(w.stream) / math.sqrt(precision) if born else 0.0
         log_likelihood = try_connection(w, target, source, new - old)
         _pull_at(w, w.trial, target, w.pull[1])
-        back_mean, back_precision, back_factor = _guess(w, w.pull[1], source, connection, new)
+        back_mean, back_precision, back_factor = _guess(w, w.pull[1], target, source, new)
         log_proposal = (
             log_normal(new, mean, precision) if born else log_normal(old, back_mean, back_precision)
         )
         log_odds = log_prior_odds + w.status.prior_beta * log_weight(w, connection, new + old) - log_proposal
         log_back = _log_chance(back_factor + log_prior_odds, not born)
+        w.weights[connection] = new
         if accept(
             w, np.int64(FLIP), likelihood_gain(w, log_likelihood) + sign * log_odds + log_back - log_forward
         ):
-            w.weights[connection] = new
             adopt(w, log_likelihood, target, min(target + 1, w.graph.units))
             copy(w.pull[0, 0], w.pull[1, 0])
             copy(w.pull[0, 1], w.pull[1, 1])
             return
+        w.weights[connection] = old
     switch(w, target, source, not born)
 
 
@@ -90,17 +92,21 @@ def _log_chance(log_odds: float, born: bool) -> float:
 
 @inner
 def _guess(
-    w: Workspace, pull: np.ndarray, source: int, connection: int, weight: float
+    w: Workspace, pull: np.ndarray, target: int, source: int, weight: float
 ) -> tuple[float, float, float]:
     """Return the Laplace approximation for one connection, whose weight is now ``weight``."""
     if source < w.graph.fan_in:
         slope, curve = _project(pull[0], pull[1], w.rough.table.X[source])
         # Random intercepts, or a drift, absorb part of a shortcut.
-        if w.graph.first[w.graph.units] <= connection < w.graph.first[w.graph.units + w.clusters.outputs]:
+        if w.graph.units <= target < w.graph.units + w.clusters.outputs:
             curve *= 1 - w.status.tied * w.clusters.between[source]
     else:
         slope, curve = _project(pull[0], pull[1], w.now.activation[source - w.graph.fan_in])
-    return laplace(w, w.graph.layer[connection], slope + curve * weight, curve)
+    slope += curve * weight
+    if slope * required_sign(w, target, source) < 0:
+        # The data press the weight against 0, so its density falls off exponentially from there.
+        slope, curve = 0.0, curve + 0.5 * w.status.beta * slope * slope
+    return laplace(w, w.graph.layer[w.graph.first[target] + source], slope, curve)
 
 
 @inner
