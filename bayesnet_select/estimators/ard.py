@@ -89,7 +89,7 @@ class ARDClassifier(TraceClassifier):
         """The lower and upper ends of a credible interval for each entry of ``predict_proba``."""
         chunks, table = self._ard.chunks, self._check_columns(X)
         predicted = (lambda rows, _: interval_of(chunks(rows), prob)), (lambda rows, _: mean_of(chunks(rows)))
-        return widened(*predicted, self.encoder_, table, self._encode(X), "logit")
+        return widened(*predicted, self.encoder_, table, self._encode(X), self._fit.predictor.X, "logit")
 
     @property
     def feature_importances_(self) -> np.ndarray:

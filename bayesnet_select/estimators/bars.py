@@ -168,6 +168,7 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
             self.encoder_,
             self._check_columns(X),
             self._encode(X),
+            self._fit.predictor.X,
             link,
         )
 

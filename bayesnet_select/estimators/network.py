@@ -282,6 +282,7 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
             self.encoder_,
             self._check_columns(X),
             rows.X,
+            self._draws.specification.X,
             "logit" if family.link.gives_probability else "log" if family.link.ratio_of else "identity",
         )
         centre, scale = predictor.scaling

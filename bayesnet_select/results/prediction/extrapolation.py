@@ -3,6 +3,9 @@
 A posterior only knows the shapes that the network can take, so it is too sure of itself away from the data.
 Beyond the training range an effect may level off or go on, and a cell that the fit cannot read may stand for
 any of the input's values. The interval of such a row is widened to hold each of these.
+
+Inputs that moved together in the training rows are extrapolated together. The data determine only their joint
+trend, and their separate trends can be large and opposite.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,6 +21,9 @@ from bayesnet_select.data.format_2 import Format2Coding
 
 _CHORDS = (0.25, 1.0)  # The trend is measured near the edge and overall, over these shares of the range.
 _STEEPER = 1.5  # The measured trend is itself uncertain, so the true one may be this many times as steep.
+_TOGETHER = 0.8  # Inputs moved together if their correlation is at least this large.
+_COMPANY = 0.25  # Such an input follows another in full once it has gone this share as far beyond the data.
+_MOST_PARTNERS, _TRAINING_ROWS = 20, 2000
 _MOST_LEVELS = 20  # that are tried for an unknown one
 _TINY = 1e-12
 _LINKS: dict[str, tuple[Callable[..., Any], Callable[..., Any], tuple[float, float]]] = {
@@ -32,15 +38,38 @@ _LINKS: dict[str, tuple[Callable[..., Any], Callable[..., Any], tuple[float, flo
 
 
 class _Doubt(NamedTuple):
-    """The rows in which one input is unlike its training values.
+    """The rows in which some inputs are unlike their training values.
 
-    ``settled`` is the input's encoding if its effect levels off. Each of ``trials`` is another encoding, and
+    ``settled`` is their encoding if their effect levels off. Each of ``trials`` is another encoding, and
     the multiple of the change that it makes to the prediction which the interval must allow for.
     """
 
+    codings: list[InputCoding]
     rows: np.ndarray
     settled: np.ndarray
     trials: list[tuple[np.ndarray, np.ndarray]]
+
+
+class _Excursion(NamedTuple):
+    """A numeric input whose new ``values`` leave the data, each from one of the ``anchors``."""
+
+    coding: InputCoding
+    values: np.ndarray
+    anchors: np.ndarray
+    training: np.ndarray  # These are some of its training values.
+
+    def way_back(self, rows: np.ndarray) -> np.ndarray:
+        """Return the step from each anchor to the other end of the range."""
+        anchors = self.anchors[rows]
+        return np.where(self.values[rows] > anchors, self.coding.low, self.coding.high) - anchors
+
+    def encoded(self, rows: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        return _encoded(self.coding, self.anchors[rows] + steps, self.values[rows])
+
+    def distances(self, rows: np.ndarray) -> np.ndarray:
+        """Return how far each value lies beyond its anchor, in lengths of the way back."""
+        beyond = self.anchors[rows] - self.values[rows]
+        return np.divide(beyond, self.way_back(rows), out=np.zeros(len(rows)), where=np.abs(beyond) > 0)
 
 
 def widened(
@@ -49,27 +78,27 @@ def widened(
     encoder: InputEncoder,
     table: Table,
     encoded: np.ndarray,
+    training: np.ndarray,
     link: str = "identity",
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the ends of each row's interval, widened where the row is unlike the training rows.
 
     ``interval`` and ``mean`` take encoded rows and their positions in ``table``, and answer in the target's
     units. A trend goes on in a straight line on the scale of the ``link``: "identity", "log" or "logit".
+    ``training`` holds the encoded training rows.
     """
     lower, upper = interval(encoded, np.arange(len(encoded)))
-    slices = encoder.slices
+    positions, slices = np.arange(encoded.shape[1]), encoder.slices
     doubts = [
-        (slices[coding.name], doubt)
-        for coding, column in encoder.kept_columns(table)
-        if not isinstance(coding, Format2Coding)
-        for doubt in _doubts(coding, column)
+        (np.concatenate([positions[slices[coding.name]] for coding in doubt.codings]), doubt)
+        for doubt in _doubts(encoder, table, training)
     ]
     if not doubts:
         return lower, upper
     rows = np.unique(np.concatenate([doubt.rows for _, doubt in doubts]))
     settled = encoded[rows]
     for columns, doubt in doubts:
-        settled[np.searchsorted(rows, doubt.rows), columns] = doubt.settled
+        settled[np.ix_(np.searchsorted(rows, doubt.rows), columns)] = doubt.settled
     forward, inverse, support = _LINKS[link]
     centre = mean(settled, rows).astype(float)
     fall, rise = np.zeros((2, *centre.shape))
@@ -92,23 +121,43 @@ def widened(
     return lower, upper
 
 
-def _doubts(coding: InputCoding, column: Column) -> Iterator[_Doubt]:
-    if coding.kind == "category":
-        codes, _ = coding.level_codes(column)
-        if len(rows := np.flatnonzero(codes < (-1 if coding.missing else 0))):
-            commonest = np.array(coding.levels, dtype=object)[np.argsort(coding.shares)[-_MOST_LEVELS:]]
-            choices = coding.encode(commonest)
-            average = np.where(np.arange(choices.shape[1]) < len(coding.indicated), 0.0, choices[0])
-            yield _Doubt(rows, average, [(choice, np.ones(1)) for choice in choices])
-    elif coding.scale:
-        values = coding.numbers(column)
-        if not coding.missing and len(rows := np.flatnonzero(np.isnan(values))):
-            usual = (coding.mean + coding.scale * np.arange(-2, 3)).clip(coding.low, coding.high)
-            choices = _encoded(coding, usual)
-            yield _Doubt(rows, choices[2], [(choice, np.ones(1)) for choice in choices])
-        anchors = _anchors(coding, values)
-        if len(rows := np.flatnonzero((values < anchors) | (values > anchors))):
-            yield _beyond_the_data(coding, rows, values[rows], anchors[rows])
+def _doubts(encoder: InputEncoder, table: Table, training: np.ndarray) -> Iterator[_Doubt]:
+    excursions, slices = [], encoder.slices
+    training = training[:: -(-len(training) // _TRAINING_ROWS)]
+    for coding, column in encoder.kept_columns(table):
+        if isinstance(coding, Format2Coding):
+            continue
+        if coding.kind == "category":
+            yield from _unknown_levels(coding, column)
+        elif coding.scale:
+            values = coding.numbers(column)
+            yield from _unknown_numbers(coding, values)
+            if (np.abs(values - (anchors := _anchors(coding, values))) > 0).any():
+                seen = training[:, slices[coding.name].start]
+                excursions.append(_Excursion(coding, values, anchors, coding.mean + coding.scale * seen))
+    with np.errstate(all="ignore"):  # A constant column is correlated with nothing.
+        correlations = np.atleast_2d(np.corrcoef([one.training for one in excursions] or [0, 1]))
+    np.fill_diagonal(correlations, 0)
+    for excursion, line in zip(excursions, np.nan_to_num(correlations), strict=False):
+        closest = np.argsort(-np.abs(line), kind="stable")[:_MOST_PARTNERS]
+        partners = [(excursions[at], np.sign(line[at])) for at in closest if abs(line[at]) >= _TOGETHER]
+        yield _beyond_the_data(excursion, partners)
+
+
+def _unknown_levels(coding: InputCoding, column: Column) -> Iterator[_Doubt]:
+    codes, _ = coding.level_codes(column)
+    if len(rows := np.flatnonzero(codes < (-1 if coding.missing else 0))):
+        commonest = np.array(coding.levels, dtype=object)[np.argsort(coding.shares)[-_MOST_LEVELS:]]
+        choices = coding.encode(commonest)
+        average = np.where(np.arange(choices.shape[1]) < len(coding.indicated), 0.0, choices[0])
+        yield _Doubt([coding], rows, average, [(choice, np.ones(1)) for choice in choices])
+
+
+def _unknown_numbers(coding: InputCoding, values: np.ndarray) -> Iterator[_Doubt]:
+    if not coding.missing and len(rows := np.flatnonzero(np.isnan(values))):
+        usual = (coding.mean + coding.scale * np.arange(-2, 3)).clip(coding.low, coding.high)
+        choices = _encoded(coding, usual)
+        yield _Doubt([coding], rows, choices[2], [(choice, np.ones(1)) for choice in choices])
 
 
 def _anchors(coding: InputCoding, values: np.ndarray) -> np.ndarray:
@@ -125,14 +174,29 @@ def _anchors(coding: InputCoding, values: np.ndarray) -> np.ndarray:
     return anchors
 
 
-def _beyond_the_data(
-    coding: InputCoding, rows: np.ndarray, values: np.ndarray, anchors: np.ndarray
-) -> _Doubt:
-    trials = []
-    for share in _CHORDS:
-        step = share * (np.where(values > anchors, coding.low, coding.high) - anchors)
-        trials.append((_encoded(coding, anchors + step, values), _STEEPER * ((values - anchors) / step)))
-    return _Doubt(rows, _encoded(coding, anchors, values), trials)
+def _beyond_the_data(lead: _Excursion, partners: list[tuple[_Excursion, float]]) -> _Doubt:
+    """Measure an input's trend by stepping back into the data.
+
+    ``partners`` moved with it in training, each with the sign of its correlation. Those that have left the
+    data too keep to the same quantile as it does, so that the step stays among rows like the training rows.
+    They share one trend between them.
+    """
+    rows = np.flatnonzero(np.abs(lead.values - lead.anchors) > 0)
+    anchors, way_back, distances = lead.anchors[rows], lead.way_back(rows), lead.distances(rows)
+    moved, sharing = [lead], 1.0
+    steps = [np.outer((0, *_CHORDS), way_back)]
+    for partner, sign in partners:
+        is_alongside = np.sign(partner.way_back(rows)) == sign * np.sign(way_back)
+        follows = is_alongside * np.minimum(partner.distances(rows) / (_COMPANY * distances), 1)
+        path = np.interp(anchors + steps[0], np.sort(lead.training), sign * np.sort(sign * partner.training))
+        moved, sharing = [*moved, partner], sharing + follows
+        steps.append(follows * (path - path[0]))
+    settled, *tried = (
+        np.hstack([one.encoded(rows, step) for one, step in zip(moved, by_input, strict=True)])
+        for by_input in zip(*steps, strict=True)
+    )
+    multiples = (-_STEEPER * distances / share / sharing for share in _CHORDS)
+    return _Doubt([one.coding for one in moved], rows, settled, list(zip(tried, multiples, strict=True)))
 
 
 def _encoded(coding: InputCoding, values: np.ndarray, days: np.ndarray | None = None) -> np.ndarray:

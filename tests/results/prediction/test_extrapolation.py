@@ -12,7 +12,7 @@ from bayesnet_select.results.prediction.extrapolation import widened
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesnet_select.data.messages.DataWarning")
 
-X = pd.DataFrame({"dose": np.linspace(0, 10, 99), "idle": np.linspace(-1, 1, 99), "site": list("abc") * 33})
+X = pd.DataFrame({"dose": np.linspace(0, 10, 99), "idle": np.sin(np.arange(99)), "site": list("abc") * 33})
 
 
 def saturating(dose):
@@ -30,7 +30,8 @@ def intervals(effect=saturating, link="identity", ends=lambda mean: (mean - 1, m
         dose = encoder.codings["dose"].decode(rows[:, encoder.slices["dose"]])
         return effect(dose) + (link == "identity") * (rows[:, encoder.columns.index("site=c")] > 0) * 7
 
-    return widened(lambda *rows: ends(mean(*rows)), mean, encoder, table, encoder.transform(table), link)
+    encoded = encoder.transform(table), encoder.transform(train)
+    return widened(lambda *rows: ends(mean(*rows)), mean, encoder, table, *encoded, link)
 
 
 def test_the_interval_holds_both_going_on_and_levelling_off():
@@ -51,6 +52,37 @@ def test_it_is_unchanged_inside_the_range_and_widens_without_a_jump():
 
 def test_an_input_without_an_effect_widens_nothing():
     assert_allclose(intervals(idle=[0, 1e6, np.nan]), [[14] * 3, [16] * 3])
+
+
+def opposed(partner, power=1, **new):
+    """The intervals under 21 dose - 20 other, where both level off at 10 and a ``power`` bends the other."""
+    train, table = X[["dose"]].assign(other=partner), pd.DataFrame(new)
+    encoder = InputEncoder.fit(train)
+
+    def mean(rows, at):
+        dose, other = (encoder.codings[name].decode(rows[:, encoder.slices[name]]) for name in train)
+        return 21 * dose.clip(0, 10) - 20 * 10 * (other.clip(0, 10) / 10) ** (1 / power)
+
+    encoded = encoder.transform(table), encoder.transform(train)
+    return widened(lambda *rows: (mean(*rows) - 1, mean(*rows) + 1), mean, encoder, table, *encoded)
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_inputs_that_moved_together_go_on_together(power):
+    twin = 10 * (X["dose"] / 10) ** power
+    lower, upper = opposed(twin, power, dose=[20, 20], other=[10 * 2**power, 10])
+    assert 5 < lower[0] <= 9 and 21 <= upper[0] < 50  # Their joint slope is 1.
+    assert upper[1] > 21 * 20 - 20 * 10  # Alone, an input has its own trend.
+
+
+def test_the_interval_has_no_jump_where_a_partner_leaves_the_data():
+    ends = opposed(X["dose"] + 1e-3 * X["idle"], dose=np.full(1000, 20), other=np.linspace(9.9, 20, 1000))
+    assert np.abs(np.diff(ends)).max() < 0.02 * np.ptp(ends)
+
+
+def test_of_two_unrelated_inputs_either_may_go_on_alone():
+    lower, upper = opposed(np.random.default_rng(0).permutation(X["dose"]), dose=[20], other=[20])
+    assert lower < 21 * 10 - 20 * 20 and upper > 21 * 20 - 20 * 10
 
 
 def test_a_mistake_in_the_training_rows_does_not_stretch_the_range():
@@ -81,7 +113,8 @@ def test_each_class_keeps_a_probability():
     def interval(rows, at):
         return mean(rows, at) - 0.05, mean(rows, at) + 0.05
 
-    lower, upper = widened(interval, mean, encoder, table, encoder.transform(table), "logit")
+    encoded = encoder.transform(table), encoder.transform(X[["dose"]])
+    lower, upper = widened(interval, mean, encoder, table, *encoded, "logit")
     assert (lower >= 0).all() and (upper <= 1).all()
     assert (lower[:, 1] < expit(1)).all() and (upper[:, 1] > expit(5)).all()
     assert_allclose(lower[:, 0], 1 - upper[:, 1], atol=1e-9)
