@@ -99,6 +99,18 @@ def test_a_checkpoint_serves_a_longer_or_a_shorter_run(params, path, made):
     assert sum(made) == 2 * 35
 
 
+def test_a_checkpoint_of_a_fit_with_a_drift_resumes_and_knows_its_times(path, made):
+    def fit(times=np.arange(40.0) ** 1.5, **params):  # noqa: B008
+        return short(BNNRegressor, **params).fit(X, Y, time=times)
+
+    unbroken, _ = fit(), fit(draws=25, checkpoint=path)
+    made.clear()
+    assert_same_draws(fit(checkpoint=path), unbroken)
+    assert sum(made) == 2 * 35 and unbroken.idata_["posterior"]["fit_drift"].std() > 0
+    with pytest.raises(ValueError, match="other data"):
+        fit(np.arange(40.0), checkpoint=path)
+
+
 def test_a_run_without_a_seed_resumes_with_the_one_that_it_drew(path):
     short(random_state=None, draws=25, checkpoint=path).fit(X, Y)
     resumed = short(random_state=None, checkpoint=path).fit(X, Y)

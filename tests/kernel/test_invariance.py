@@ -77,6 +77,9 @@ CASES = {
     "family changing survival": Case(
         Space(2, 1, 2), SPARSITY, "changing survival", learned=True, weighted=True
     ),
+    "clustered changing survival": Case(
+        Space(2, 1, 2), SPARSITY, "changing survival", learned=True, weighted=True, effects=1
+    ),
     "tempered student": Case(TWO, SPARSITY, "student", learned=True, beta=0.4),
 }
 TIMES = 21  # odd, because an exchange undoes itself
