@@ -66,8 +66,7 @@ def plot_chains(idata: Trace, top: int = TOP, *, network: str | None = None, ax:
     """Plot the inclusion probabilities of each chain. Their spread shows how much a rerun could differ."""
     fit = as_kind(NetworkFit, idata, network)
     chains, (ax, table, rows) = fit.draws.live.shape[0], _rows(fit, top, ax)
-    by_chain = pd.DataFrame(fit.draws.live.inclusion.mean(axis=1).T, fit.structures.names)
-    shares = by_chain.reindex(table.index, fill_value=0.0).to_numpy()
+    shares = fit.inclusion_by_chain.reindex(table.index, fill_value=0.0).to_numpy()
     ax.hlines(rows, 0, 1, color=style.GREY, lw=0.5, alpha=0.25)
     ax.hlines(rows, shares.min(axis=1), shares.max(axis=1), color=style.GREY, lw=1.5)
     ax.set(xlim=(-0.03, 1.03), xlabel="inclusion probability")

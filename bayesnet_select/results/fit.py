@@ -159,6 +159,11 @@ class SelectingFit(Fit):
         raise NotImplementedError
 
     @property
+    def structures_with_drift(self) -> Structures:
+        """The structures, with a material drift counted as a path from the time's column."""
+        return self.structures
+
+    @property
     def prior_structures(self) -> Structures | None:
         return None
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bayesnet_select as bns
 from bayesnet_select.plots.drift import drift_path
 from bayesnet_select.report.analysis import Analysis
 from bayesnet_select.report.assumptions import assumptions, drift_cards
@@ -35,8 +36,22 @@ def test_independent_rows_are_called_so():
     assert said(planted({"a -> output": 1})) == "The rows are taken to be independent of each other."
 
 
-def test_a_season_is_a_finding_of_its_date_with_a_plot(tmp_path):
-    fit = fitted(SEASON, date=DAYS)
+@pytest.fixture(scope="module")
+def seasonal():
+    return fitted(SEASON, date=DAYS)
+
+
+def test_every_result_gives_the_date_its_drift(seasonal):
+    assert "date" in bns.input_sets(seasonal)["inputs"][0]
+    assert seasonal._fit.inclusion_by_chain.loc["date"].min() > 0.9
+    effect = bns.effects(seasonal).at["date", "effect"]
+    assert effect == pytest.approx(np.abs(SEASON[:, None] - SEASON).mean(), rel=0.2)
+    trough, peak = DAYS[[38, 63]]
+    assert bns.contrast(seasonal, "date", trough, peak)["estimate"].item() == pytest.approx(60, abs=25)
+
+
+def test_a_season_is_a_finding_of_its_date_with_a_plot(seasonal, tmp_path):
+    fit = seasonal
     assert set(fit.findings()["inputs"]) == {("a",), ("date",)}
     assert set(fit.select()) == {"a", "date"} and "date" in fit.select(fdr=0.05)
     assert said(fit).startswith("The level drifts with date.")

@@ -105,6 +105,7 @@ def effect_surface(predictor: Predictor, x: str, y: str, tail: float = _TAIL) ->
     """Return the posterior mean of the partial dependence on two inputs, over a grid."""
     if str(x) == str(y):
         raise ValueError(f"Both axes are {quoted(x)}. Name two different inputs.")
+    predictor = predictor.varying(str(x)).varying(str(y))
     rows, points = (1, 80) if len(predictor.codings) == 2 else (_SURFACE_ROWS, 24)
     first, second, X = dependence_on(predictor, x), dependence_on(predictor, y), predictor.background(rows)
     across, up, lines = _grid(first, points, tail), _grid(second, points, tail), []

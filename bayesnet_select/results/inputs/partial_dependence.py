@@ -29,6 +29,9 @@ class PartialDependence:
     coding: InputCoding
     companions: Sequence[str] = ()  # These name rows of the relevance table.
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "predictor", self.predictor.varying(self.coding.name))
+
     @cached_property
     def observed(self) -> pd.Series:
         """The training values, in the input's own units."""
@@ -144,7 +147,7 @@ def moved_by(predictor: Predictor, name: str, index: int | None = None, pairs: i
 
     Only pairs of rows that differ are sampled, so a rare value is measured as well as a common one.
     """
-    return _moved_by_columns(predictor, predictor.groups.get(name, []), index, pairs)
+    return _moved_by_columns(predictor.varying(name), predictor.groups.get(name, []), index, pairs)
 
 
 def _moved_by_columns(

@@ -36,7 +36,7 @@ def relevance(idata: Trace, network: str | None = None, *, output: str | None = 
     The argument ``output`` keeps every column to the paths to that one output.
 
     If the level drifts with an input, such as a date, a material drift counts in that input's ``inclusion``.
-    So it does in the prior and the Bayes factor, but not in ``nonlinear``, ``frequency`` or ``effects``.
+    So it does in the prior and the Bayes factor, but not in ``nonlinear`` or ``frequency``.
 
     The trace of a BARS search gives the first six and the last. An ARD network gives its scales instead.
     """
@@ -48,7 +48,7 @@ def relevance(idata: Trace, network: str | None = None, *, output: str | None = 
 def input_sets(idata: Trace, top: int = 10, network: str | None = None) -> pd.DataFrame:
     """Return the ``top`` most probable sets of inputs: ``inputs``, a tuple of names, and ``probability``."""
     check_count("top", top, 1)
-    structures = as_kind(SelectingFit, idata, network).structures
+    structures = as_kind(SelectingFit, idata, network).structures_with_drift
     keys = [row.tobytes() for row in np.packbits(structures.has_input, axis=1)]
     which, _ = pd.factorize(np.array(keys, dtype=object))
     chances, first = np.bincount(which, structures.shares), np.unique(which, return_index=True)[1]

@@ -1,7 +1,9 @@
 """The trace of a sparse network: an estimator's, or what ``pm.sample`` returned."""
 
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +30,15 @@ LOST_ROWS = (
     "The trace no longer holds the rows that it was sampled on, so it gives no effects or scores. "
     "After pm.set_data, pass predictions=True to sample_posterior_predictive, which keeps them."
 )
+
+
+class _TimePaths(NamedTuple):
+    """How the time's column reaches the first output in some of the draws. Arrays are (chain, draw)."""
+
+    row: str  # This names its row of the relevance table.
+    has_path: np.ndarray  # True if it does so through the network.
+    is_in: np.ndarray  # True if it does so through the network or a material drift.
+    weights: np.ndarray
 
 
 class NetworkFit(SelectingFit):
@@ -90,15 +101,43 @@ class NetworkFit(SelectingFit):
     def drift_chance(self) -> float | None:
         return self.draws.drift_chance if self.has_rows else None
 
+    @cached_property
+    def _time_paths(self) -> _TimePaths | None:
+        """The paths from the time's column, unless a drift adds nothing to those through the network."""
+        if self.output or not self.time_inputs or (found := self.draws.material_drift) is None:
+            return None
+        (few, is_material, weights), row = found, self.time_inputs[0]
+        is_time = np.isin(self.draws.layout.inputs, row)
+        has_path = self._counted(few.live).inclusion[..., is_time].any(axis=-1)
+        # A trend can pass between the network and the drift, so that neither alone is sure.
+        is_in, weights = has_path | is_material.reshape(has_path.shape), weights.reshape(has_path.shape)
+        adds = np.average(is_in, weights=weights) > self._counted_draws.inclusion[..., is_time].any(-1).mean()
+        return _TimePaths(row, has_path, is_in, weights) if adds else None
+
+    @cached_property
+    def structures_with_drift(self) -> Structures:
+        if (paths := self._time_paths) is None or paths.row not in self.structures.names:
+            return self.structures
+        # The drift was judged in evenly spaced draws, each of which stands for those that follow it.
+        length = self.draws.live.shape[1]
+        judged = np.arange(length) * paths.is_in.shape[1] // length
+        has_input, weights = self.structures.has_input.copy(), paths.weights[:, judged].ravel()
+        has_input[:, self.structures.names.index(paths.row)] = paths.is_in[:, judged].ravel()
+        return replace(self.structures, has_input=has_input, shares=weights / weights.sum())
+
+    @property
+    def inclusion_by_chain(self) -> pd.DataFrame:
+        """Each input's inclusion as each chain alone gives it, with a column for each chain."""
+        table = pd.DataFrame(self._counted_draws.inclusion.mean(axis=1).T, list(self.draws.layout.inputs))
+        if paths := self._time_paths:
+            table.loc[paths.row] = np.average(paths.is_in, axis=1, weights=paths.weights)
+        return table
+
     def _with_drift(self, table: pd.DataFrame) -> pd.DataFrame:
         """Count a material drift as a path from the time's column to the first output."""
-        if self.output or not self.time_inputs or (found := self.draws.material_drift) is None:
-            return table
-        (few, is_material, weights), row, inputs = found, self.time_inputs[0], self.draws.layout.inputs
-        has_path = self._counted(few.live).inclusion[..., np.isin(inputs, row)].any(axis=-1)
-        # A trend can pass between the network and the drift, so that neither alone is sure.
-        is_in = has_path | is_material.reshape(has_path.shape)
-        if (chance := np.average(is_in.ravel(), weights=weights)) > table.at[row, "inclusion"]:
+        if self._time_paths is not None:
+            row, has_path, is_in, weights = self._time_paths
+            chance = np.average(is_in, weights=weights)
             table.loc[row, ["inclusion", "mcse"]] = chance, indicator_errors(is_in[..., None])[0]
             prior = (1 + table["prior_inclusion"][row]) / 2  # The drift alone starts from even odds.
             resolved = min(chance, 1 - 3 / max(is_in.size, 6))

@@ -30,7 +30,7 @@ class Predictor:
     for one unit of exposure, and for a new cluster.
     """
 
-    by_draw: Callable[[np.ndarray], np.ndarray]  # This maps encoded rows to (draw, row, output).
+    by_draw: Callable[..., np.ndarray]  # This maps encoded rows to (draw, row, output).
     linear: Callable[[np.ndarray], np.ndarray]  # This gives (row, draw, output) before the inverse link.
     X: np.ndarray  # These are the encoded training rows.
     y: np.ndarray | None  # These are class codes, or (row, column) in the target's units.
@@ -47,6 +47,7 @@ class Predictor:
         None  # Scores leave these out whole. With a drift, they are stretches of time.
     )
     effects: ClusterEffects | None = None
+    time_name: str | None = None  # A drift follows this input. Then ``by_draw`` also takes the rows' times.
 
     @classmethod
     def of_network(cls, draws: NetworkDraws, record: FitRecord | None, most: int) -> "Predictor":
@@ -55,8 +56,8 @@ class Predictor:
         few = draws[np.unravel_index(spread_draws(total, most)[None], draws.live.shape)]
         mean, scale = record.scaling if record else (0.0, 1.0)
 
-        def by_draw(X: np.ndarray) -> np.ndarray:
-            return NetworkPredictor(few, (mean, scale)).by_draw(NewRows(X))
+        def by_draw(X: np.ndarray, times: np.ndarray | None = None) -> np.ndarray:
+            return NetworkPredictor(few, (mean, scale)).by_draw(NewRows(X, times=times))
 
         def linear(X: np.ndarray) -> np.ndarray:
             return np.concatenate([outputs for _, outputs in few.outputs(X)])
@@ -71,7 +72,8 @@ class Predictor:
         codings = encoder.codings if encoder else _as_given(draws.X, layout.columns)
         names = list(layout.columns), codings, layout.groups, prediction_names(draws, record)
         plain = cls(by_draw, linear, draws.X, y, weights, *names, family, few.by_draw, (mean, scale))
-        return replace(plain, exposure=exposure, clusters=clusters, effects=few.effects)
+        time_name = record.time_name if record and record.time_name in codings else None
+        return replace(plain, exposure=exposure, clusters=clusters, effects=few.effects, time_name=time_name)
 
     @classmethod
     def of_dense(
@@ -118,9 +120,23 @@ class Predictor:
             return np.exp(linear(X).clip(-100, 100)).swapaxes(0, 1)
 
         names = [f"relative {self.family.outputs[output]}"]
-        return replace(
-            self, by_draw=by_draw, linear=linear, outputs=names, family=Family(), y=None, exposure=None
-        )
+        plain = replace(self, y=None, exposure=None, time_name=None)
+        return replace(plain, by_draw=by_draw, linear=linear, outputs=names, family=Family())
+
+    def varying(self, name: str) -> "Predictor":
+        """Return the predictor for changing an input or a group. With the time, the drift changes too."""
+        if self.time_name is None or self.time_name not in (name, *self.members(name)):
+            return self
+        coding, drift = self.codings[self.time_name], self.effects
+        assert drift is not None
+
+        def times(X: np.ndarray) -> np.ndarray:
+            return coding.numbers(coding.decode(X[:, self.positions(coding.columns)]))
+
+        def linear(X: np.ndarray) -> np.ndarray:
+            return self.linear(X) + drift.padded(drift.given(X, times=times(X))[0])
+
+        return replace(self, by_draw=lambda X: self.by_draw(X, times(X)), linear=linear, time_name=None)
 
     def averaged(self, mean: Callable[..., np.ndarray], outputs: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Apply a family method, such as ``mean``, and average it over the effects of a new cluster."""
