@@ -35,6 +35,7 @@ _PUBLIC = {
     "network.priors": "CappedSparsity InputSparsity TruncatedPoisson",
     "plots.calibration": "plot_calibration plot_residuals",
     "plots.connections": "plot_connections plot_network",
+    "plots.contrast": "plot_contrast",
     "plots.cv": "plot_cv",
     "plots.effect": "plot_effect",
     "plots.inputs": "plot_chains plot_frequency plot_inclusion plot_scales",

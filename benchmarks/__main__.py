@@ -10,7 +10,18 @@ from importlib.metadata import version
 
 from benchmarks import real
 
-NAMES = ("real", "speed", "selection", "calibration", "scale", "waits", "families", "in_pymc", "bars")
+NAMES = (
+    "real",
+    "speed",
+    "selection",
+    "calibration",
+    "subgroups",
+    "scale",
+    "waits",
+    "families",
+    "in_pymc",
+    "bars",
+)
 PEERS = ("pymc-bart", "catboost", "stochtree", "ipss", "statsmodels", "scikit-learn")
 
 

@@ -47,6 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("fit", "fit a table, and print which inputs matter", _fit_flags),
         ("extend", "add draws to a saved sparse network", _extend_flags),
         ("predict", "predict new rows from a saved fit", _predict_flags),
+        ("contrast", "compare two values of an input, overall or in subgroups", _contrast_flags),
         ("report", "write the HTML report of a saved fit", _report_flags),
     ):
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
@@ -199,6 +200,20 @@ def _predict_flags(command: argparse.ArgumentParser) -> None:
         help="survival: add the chance of no event by each, like 365 or 30d",
     )
     _reading_flags(command)
+
+
+def _contrast_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("fit", help="the file that fit --out wrote")
+    add("input", help="the input to change, or a part of a date such as 'date (weekday)'")
+    add("a", help="the value to compare with: a number, a level, a date, or the word missing")
+    add("b", help="the value whose effect is wanted")
+    add("--by", metavar="NAME", help="give a line for each level, or each third, of this input")
+    add("--rows", **_repeated("CONDITION"), help="keep to the rows where, say, 'age>=65'; repeatable")
+    add("--scale", choices=["difference", "ratio", "odds"], default="difference", help="default: difference")
+    add("--prob", type=_share, default=0.9, metavar="P", help="the intervals' probability (default: 0.9)")
+    add("--plot", metavar="FILE", help="draw it in a .png, .svg or .pdf file")
+    add("--format", choices=["table", "csv", "json"], default="table", help="of the table on stdout")
 
 
 def _report_flags(command: argparse.ArgumentParser) -> None:

@@ -89,4 +89,9 @@ def test_a_fit_that_is_saved_extended_or_resumed_is_the_unbroken_one(name, clust
         assert fit.likelihood_ == name
         np.testing.assert_array_equal(predictions(fit, X, row_data), expected)
         assert set(fit.idata_["posterior"]) == set(whole.idata_["posterior"])
+    by_third = bns.contrast(first, "x0", 0, 1, by="x1", rows=np.arange(300) < 30)["estimate"]
+    means = [first.predict_draws(outcome_table(name, clustered)[0][:30].assign(x0=x)) for x in (0, 1)]
+    change = (means[1] - means[0]).mean(["chain", "draw", "row"]).values.ravel()
+    by_output = by_third.to_numpy().reshape(3, -1).mean(axis=0)
+    np.testing.assert_allclose(by_output, change[-len(by_output) :], atol=1e-9)
     pd.testing.assert_frame_equal(*(bns.loo(fit, max_rows=50).scores for fit in (resumed, whole)))

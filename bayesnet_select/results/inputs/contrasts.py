@@ -1,6 +1,7 @@
 """Contrasts of the mean prediction, or of the hazard, between two values of an input."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,19 @@ import pandas as pd
 
 from bayesnet_select.checks import check_choice, interval_quantiles
 from bayesnet_select.compat.arviz import Trace
+from bayesnet_select.data.messages import quoted
 from bayesnet_select.families.base import weighted_quantiles
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.effects import named_inputs
 from bayesnet_select.results.inputs.partial_dependence import PartialDependence, dependence_on
+from bayesnet_select.results.inputs.subgroups import checked_mask, subgroups
 from bayesnet_select.results.kinds import as_fit
 from bayesnet_select.results.prediction.predictor import Predictor
 
 CONTRAST_DRAWS = 1000
+_SORTING_DRAWS, _SORTED_ROWS = 10, 50_000
+_LEAST_ROWS, _MOST_ROWS = 100, 6000  # Subsamples keep the first of each subgroup, and the second in all.
+_ROUNDING = 1e-12
 
 
 def contrast(
@@ -26,24 +32,102 @@ def contrast(
     scale: str = "difference",
     prob: float = 0.9,
     network: str | None = None,
+    *,
+    by: Any = None,
+    rows: Any = None,
+    if_included: bool = False,
 ) -> pd.DataFrame:
     """Compare the mean prediction over the training rows with an input set to ``b`` and set to ``a``.
 
     The ``estimate``, from ``lower`` to ``upper``, is a difference, a ratio or a ratio of odds.
     There is a row for each class if they are more than two, and otherwise one. None stands for missing.
+
+    ``rows`` is a boolean mask of the training rows to average over. ``by`` names an input, and gives a row
+    for each of its levels, or each third of a number. ``difference``, from ``difference_lower`` to
+    ``difference_upper``, is then that subgroup's estimate less the first's, and ``rows`` counts its rows.
+
+    Draws without the input count as no effect. ``if_included`` leaves them out, which gives the size of the
+    effect if there is one.
     """
     check_choice("scale", scale, ("difference", "ratio", "odds"))
-    predictor = as_fit(fit, network).predictor_with(CONTRAST_DRAWS)
+    view, tails = as_fit(fit, network), interval_quantiles(prob)
+    predictor = view.predictor_with(CONTRAST_DRAWS)
     dependence = PartialDependence(predictor, predictor.codings.get(str(name)) or predictor.coding(name))
-    means = dependence.means([dependence.checked(a), dependence.checked(b)])
+    values, mask = [dependence.checked(a), dependence.checked(b)], checked_mask(rows, len(predictor.X))
+    groups = {None: np.flatnonzero(mask)} if by is None else subgroups(_split_by(predictor, by), mask)
+    if by is None and mask.all():
+        means = dependence.means(values)[None]
+    else:
+        rough = replace(dependence, predictor=view.predictor_with(_SORTING_DRAWS))
+        most = max(_LEAST_ROWS, _MOST_ROWS // max(len(groups), 3) // (1 if predictor.effects is None else 4))
+        samples = (_representatives(rough, values, one, most) for one in groups.values())
+        means = np.array([dependence.means(values, population=one) for one in samples])
+    _check_scale(scale, means, predictor)
+    if if_included:
+        means = means[:, _moves(means, name)]
+    table = pd.concat([compared(one, scale, prob) for one in means], ignore_index=True)
+    outputs = pd.Index(predictor.outputs * len(groups), name="output")
+    kept = predictor.has_several_outputs | (outputs == predictor.outputs[predictor.output_index(None)])
+    if by is None:
+        return table.set_axis(outputs)[kept]
+    effects = np.array([_by_draw(one, scale) for one in means])
+    differences = effects - effects[0]
+    # Where a draw gives all rows the same effect, rounding must not keep 0 out of the interval.
+    sizes = abs(means[:, :, 0] if scale == "difference" else effects) + abs(effects[0])
+    differences[abs(differences) < _ROUNDING * sizes] = 0.0
+    estimates = table["estimate"].to_numpy().reshape(len(groups), -1)
+    table["difference"] = np.where(differences.any(axis=1), estimates - estimates[0], 0.0).ravel()
+    table[["difference_lower", "difference_upper"]] = np.quantile(differences, tails, axis=1).reshape(2, -1).T
+    table["rows"] = np.repeat([len(one) for one in groups.values()], len(predictor.outputs))
+    labels = pd.Index(list(groups), name=by, tupleize_cols=False).repeat(len(predictor.outputs))
+    return table.set_axis([labels, outputs] if predictor.has_several_outputs else labels)[kept]
+
+
+def _split_by(predictor: Predictor, by: Any) -> PartialDependence:
+    if not isinstance(by, Hashable):
+        raise ValueError("by takes the name of one input. To keep to some rows, pass a mask as rows.")
+    return PartialDependence(predictor, predictor.coding(by))
+
+
+def _representatives(
+    rough: PartialDependence, values: list[Any], rows: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return at most ``most`` of these rows, with their shares.
+
+    Many rows are subsampled evenly in the order of their own effect, by a few draws. A random sample would
+    add an error as large as the posterior's to the difference between two subgroups of a tall table.
+    """
+    predictor = rough.predictor
+    if len(rows) <= most:
+        return rows, predictor.shares(rows)
+    rows = np.random.default_rng(0).permutation(rows)[:_SORTED_ROWS]
+    batches = rough.by_row(values, predictor.X[rows], predictor.by_draw)
+    before, after = np.concatenate([one.mean(axis=0)[..., -1] for one in batches])
+    # Where all rows have the same effect, their level still matters to a ratio.
+    effects = np.round((after - before) / (abs(after - before).max() or 1.0), 2)
+    rows = rows[np.lexsort((before, effects))]
+    chosen = np.searchsorted(np.cumsum(predictor.shares(rows)), (np.arange(most) + 0.5) / most)
+    return rows[chosen], np.full(most, 1 / most)
+
+
+def _check_scale(scale: str, means: np.ndarray, predictor: Predictor) -> None:
     if scale == "odds" and not (
         predictor.family.link.gives_probability or (predictor.y is None and (abs(means - 0.5) <= 0.5).all())
     ):
         raise ValueError('scale="odds" needs a probability. Use "difference" or "ratio".')
     if scale == "ratio" and not (means > 0).all():
         raise ValueError('A ratio needs predictions above 0, and some are not. Use scale="difference".')
-    table = compared(means, scale, prob).set_axis(pd.Index(predictor.outputs, name="output"))
-    return table if predictor.has_several_outputs else table.iloc[[predictor.output_index(None)]]
+
+
+def _moves(means: np.ndarray, name: str) -> np.ndarray:
+    """Mark the draws in which the two values differ in their (subgroup, draw, 2, output) means."""
+    moves = (abs(means[:, :, 1] - means[:, :, 0]) > _ROUNDING * abs(means[:, :, 0])).any(axis=(0, 2))
+    if not moves.any():
+        raise ValueError(
+            f"No draw gives these values of {quoted(name)} different predictions, so the size of its effect "
+            "is unknown. Leave out if_included, or fit again with it in always_include."
+        )
+    return moves
 
 
 @with_given_names
@@ -92,13 +176,17 @@ def early_and_late(predictor: Predictor) -> dict[str, float]:
 
 def compared(means: np.ndarray, scale: str, prob: float = 0.9) -> pd.DataFrame:
     """Summarise a contrast of (draw, 2, output) means: a difference by its mean, a ratio by its median."""
-    if scale == "odds":
-        means = means.clip(1e-15, 1 - 1e-15)
-        means = means / (1 - means)
-    by_draw = means[:, 1] - means[:, 0] if scale == "difference" else means[:, 1] / means[:, 0]
+    by_draw = _by_draw(means, scale)
     lower, upper = np.quantile(by_draw, interval_quantiles(prob), axis=0)
     estimate = by_draw.mean(axis=0) if scale == "difference" else np.median(by_draw, axis=0)
     return pd.DataFrame({"estimate": estimate, "lower": lower, "upper": upper})
+
+
+def _by_draw(means: np.ndarray, scale: str) -> np.ndarray:
+    if scale == "odds":
+        means = means.clip(1e-15, 1 - 1e-15)
+        means = means / (1 - means)
+    return means[:, 1] - means[:, 0] if scale == "difference" else means[:, 1] / means[:, 0]
 
 
 def usual_values(dependence: PartialDependence) -> np.ndarray:

@@ -83,10 +83,16 @@ class PartialDependence:
         return value
 
     def means(
-        self, values: Sequence[Any] | np.ndarray, of: Callable[..., np.ndarray] | None = None
+        self,
+        values: Sequence[Any] | np.ndarray,
+        of: Callable[..., np.ndarray] | None = None,
+        population: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> np.ndarray:
-        """Return the mean prediction over the training rows at each value, as (draw, value, output)."""
-        rows, shares = self.predictor.population
+        """Return the mean prediction over the training rows at each value, as (draw, value, output).
+
+        ``population`` keeps to some of them: it has their positions, and shares that sum to 1.
+        """
+        rows, shares = population or self.predictor.population
         batches = self.by_row(values, self.predictor.X[rows], of or self.predictor.by_draw)
         return np.concatenate([np.einsum("dvro,r->dvo", batch, shares) for batch in batches], axis=1)
 
