@@ -60,7 +60,7 @@ def plot_contrast(
     beside.set_yticks(places, ["reference", *("{:+,.3g} ({:,.3g} to {:,.3g})".format(*one) for one in ends)])
     beside.tick_params(length=0, labelsize="small")
     beside.spines["right"].set_visible(False)
-    beside.set_ylabel("difference")
+    beside.set_ylabel("difference from the first")
     return ax
 
 

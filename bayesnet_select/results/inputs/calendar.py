@@ -23,7 +23,8 @@ def date_parts(
 
     The parts are the "trend", and whichever of the "weekday", "season" and "hour" the dates can show.
     ``inclusion`` is the chance that the part moves the prediction, and ``effect`` is as in ``effects``.
-    If the level may drift with the date, a last row "drift" has the chance that it does, and no effect.
+    If the level may drift with the date, "drift" has the chance that it does, and the effect of the drift
+    and the trend together, since the data can hardly tell them apart.
 
     Other functions take a part as an input, under a name such as "date (weekday)".
     """
@@ -33,9 +34,9 @@ def date_parts(
         if predictor.codings[name].kind != "date" or not predictor.can_vary(name):
             continue
         moved = sorted(moved_by_parts(predictor, name).items(), key=lambda item: -item[1].mean())
-        rows += [[name, part, (by > 0).mean(), by.mean(), *np.quantile(by, tails)] for part, by in moved]
-        if view.record and view.record.time_name == name and view.drift_chance is not None:
-            rows.append([name, "drift", view.drift_chance, np.nan, np.nan, np.nan])
+        for part, by_draw in moved:
+            chance = view.drift_chance if part == "drift" else (by_draw > 0).mean()
+            rows.append([name, part, chance, by_draw.mean(), *np.quantile(by_draw, tails)])
     table = pd.DataFrame(rows, columns=["input", "part", *_NUMBERS])
     return table.astype(dict.fromkeys(_NUMBERS, float)).set_index(["input", "part"])
 

@@ -12,6 +12,7 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.data.messages import quoted
 from bayesnet_select.families.base import weighted_quantiles
 from bayesnet_select.results.given_names import with_given_names
+from bayesnet_select.results.inputs.debiasing import corrections
 from bayesnet_select.results.inputs.effects import named_inputs
 from bayesnet_select.results.inputs.partial_dependence import PartialDependence, dependence_on
 from bayesnet_select.results.inputs.subgroups import checked_mask, subgroups
@@ -19,7 +20,7 @@ from bayesnet_select.results.kinds import as_fit
 from bayesnet_select.results.prediction.predictor import Predictor
 
 CONTRAST_DRAWS = 1000
-_SORTING_DRAWS, _SORTED_ROWS = 10, 50_000
+_ROUGH_DRAWS, _SORTED_ROWS = 10, 50_000
 _LEAST_ROWS, _MOST_ROWS = 100, 6000  # Subsamples keep the first of each subgroup, and the second in all.
 _ROUNDING = 1e-12
 
@@ -45,6 +46,7 @@ def contrast(
     ``rows`` is a boolean mask of the training rows to average over. ``by`` names an input, and gives a row
     for each of its levels, or each third of a number. ``difference``, from ``difference_lower`` to
     ``difference_upper``, is then that subgroup's estimate less the first's, and ``rows`` counts its rows.
+    The prior pulls subgroups toward one effect, so their intervals are widened to hold a debiased one too.
 
     Draws without the input count as no effect. ``if_included`` leaves them out, which gives the size of the
     effect if there is one.
@@ -55,32 +57,57 @@ def contrast(
     dependence = PartialDependence(predictor, predictor.codings.get(str(name)) or predictor.coding(name))
     values, mask = [dependence.checked(a), dependence.checked(b)], checked_mask(rows, len(predictor.X))
     groups = {None: np.flatnonzero(mask)} if by is None else subgroups(_split_by(predictor, by), mask)
+    shifts = None
     if by is None and mask.all():
         means = dependence.means(values)[None]
     else:
-        rough = replace(dependence, predictor=view.predictor_with(_SORTING_DRAWS))
+        rough, members = view.predictor_with(_ROUGH_DRAWS), list(groups.values())
         most = max(_LEAST_ROWS, _MOST_ROWS // max(len(groups), 3) // (1 if predictor.effects is None else 4))
-        samples = (_representatives(rough, values, one, most) for one in groups.values())
+        samples = [
+            _representatives(replace(dependence, predictor=rough), values, one, most) for one in members
+        ]
         means = np.array([dependence.means(values, population=one) for one in samples])
+        if predictor.y is not None:
+            shifts = corrections(predictor, rough, dependence.coding, values, members, samples)
     _check_scale(scale, means, predictor)
-    if if_included:
-        means = means[:, _moves(means, name)]
-    table = pd.concat([compared(one, scale, prob) for one in means], ignore_index=True)
+    versions = [means] if shifts is None else [means, _within_range(means + shifts, means, scale, predictor)]
+    table = _summary(
+        np.array(versions)[:, :, _moves(means, name) if if_included else slice(None)], scale, tails
+    )
     outputs = pd.Index(predictor.outputs * len(groups), name="output")
     kept = predictor.has_several_outputs | (outputs == predictor.outputs[predictor.output_index(None)])
     if by is None:
-        return table.set_axis(outputs)[kept]
-    effects = np.array([_by_draw(one, scale) for one in means])
-    differences = effects - effects[0]
-    # Where a draw gives all rows the same effect, rounding must not keep 0 out of the interval.
-    sizes = abs(means[:, :, 0] if scale == "difference" else effects) + abs(effects[0])
-    differences[abs(differences) < _ROUNDING * sizes] = 0.0
-    estimates = table["estimate"].to_numpy().reshape(len(groups), -1)
-    table["difference"] = np.where(differences.any(axis=1), estimates - estimates[0], 0.0).ravel()
-    table[["difference_lower", "difference_upper"]] = np.quantile(differences, tails, axis=1).reshape(2, -1).T
+        return table[["estimate", "lower", "upper"]].set_axis(outputs)[kept]
     table["rows"] = np.repeat([len(one) for one in groups.values()], len(predictor.outputs))
     labels = pd.Index(list(groups), name=by, tupleize_cols=False).repeat(len(predictor.outputs))
     return table.set_axis([labels, outputs] if predictor.has_several_outputs else labels)[kept]
+
+
+def _summary(means: np.ndarray, scale: str, tails: Any) -> pd.DataFrame:
+    """Return a row for each subgroup and output, from (version, subgroup, draw, 2, output) means.
+
+    The first version is the posterior, which gives the estimates. An interval holds that of every version.
+    """
+    effects = _by_draw(means, scale)
+    differences = effects - effects[:, :1]
+    # Where a draw gives all rows the same effect, rounding must not keep 0 out of the interval.
+    sizes = abs(means[..., 0, :] if scale == "difference" else effects) + abs(effects[:, :1])
+    differences[abs(differences) < _ROUNDING * sizes] = 0.0
+    estimates = effects[0].mean(axis=1) if scale == "difference" else np.median(effects[0], axis=1)
+    columns = {"estimate": estimates}
+    for prefix, draws in (("", effects), ("difference_", differences)):
+        if prefix:
+            columns["difference"] = np.where(differences[0].any(axis=1), estimates - estimates[0], 0.0)
+        lower, upper = np.quantile(draws, tails, axis=2)
+        columns |= {f"{prefix}lower": lower.min(axis=0), f"{prefix}upper": upper.max(axis=0)}
+    return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
+
+
+def _within_range(corrected: np.ndarray, means: np.ndarray, scale: str, predictor: Predictor) -> np.ndarray:
+    """Keep corrected means above 0 for a ratio, and probabilities inside 0 and 1."""
+    if predictor.family.link.gives_probability:
+        return corrected.clip(means / 100, 1 - (1 - means) / 100)
+    return corrected if scale == "difference" else np.maximum(corrected, means / 100)
 
 
 def _split_by(predictor: Predictor, by: Any) -> PartialDependence:
@@ -186,7 +213,8 @@ def _by_draw(means: np.ndarray, scale: str) -> np.ndarray:
     if scale == "odds":
         means = means.clip(1e-15, 1 - 1e-15)
         means = means / (1 - means)
-    return means[:, 1] - means[:, 0] if scale == "difference" else means[:, 1] / means[:, 0]
+    before, after = np.moveaxis(means, -2, 0)
+    return after - before if scale == "difference" else after / before
 
 
 def usual_values(dependence: PartialDependence) -> np.ndarray:

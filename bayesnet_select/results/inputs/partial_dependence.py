@@ -131,19 +131,23 @@ def dependence_on(predictor: Predictor, name: Any) -> PartialDependence:
     coding = predictor.coding(name)
     if parts := parts_of(coding):
         moved = moved_by_parts(predictor, coding.name)
-        likely = [part for part in parts if part == "trend" or (moved[part] > 0).mean() > 0.5]
-        parts["trend"] = replace(parts["trend"], name=coding.name)
+        likely = [part for part in moved if part in ("trend", "drift") or (moved[part] > 0).mean() > 0.5]
+        parts["trend"] = parts["drift"] = replace(parts["trend"], name=coding.name)
         coding = parts[max(likely, key=lambda part: moved[part].mean())]
     return PartialDependence(predictor, coding)
 
 
 def moved_by_parts(predictor: Predictor, name: str) -> dict[str, np.ndarray]:
-    """Return ``moved_by`` for each part of a date. It is exactly 0 in a draw that does not use the part."""
-    date = predictor.codings[name]
+    """Return ``moved_by`` for each part of a date. It is exactly 0 in a draw that does not use the part.
+
+    If a drift follows the date, "drift" has the effect of the trend and the drift together.
+    """
+    parts = parts_of(predictor.codings[name]) or {"trend": predictor.codings[name]}
     moved = {
-        part: _moved_by_columns(predictor, coding.columns, None, _PART_PAIRS)
-        for part, coding in (parts_of(date) or {"trend": date}).items()
+        part: _moved_by_columns(predictor, one.columns, None, _PART_PAIRS) for part, one in parts.items()
     }
+    if predictor.time_name == name:
+        moved["drift"] = _moved_by_columns(predictor.varying(name), parts["trend"].columns, None, _PART_PAIRS)
     rounding = 1e-6 * max(one.max() for one in moved.values())
     return {part: np.where(one > rounding, one, 0.0) for part, one in moved.items()}
 

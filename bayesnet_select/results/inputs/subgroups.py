@@ -49,7 +49,10 @@ def subgroups(by: PartialDependence, mask: np.ndarray) -> dict[Any, np.ndarray]:
     if coding.kind == "category":
         parts = {level: [level] for level in coding.order or coding.levels if level in totals.index}
     elif len(totals) <= 3:
-        parts = {value: [value] for value in totals.index}
+        parts = {
+            int(value) if coding.kind == "number" and value % 1 == 0 else value: [value]
+            for value in totals.index
+        }
     else:
         thirds = np.floor(3 * (totals.cumsum() - totals / 2) / totals.sum())
         parts = {_range(one.index): one.index for _, one in totals.groupby(thirds)}

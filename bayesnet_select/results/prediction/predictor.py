@@ -125,7 +125,11 @@ class Predictor:
 
     def varying(self, name: str) -> "Predictor":
         """Return the predictor for changing an input or a group. With the time, the drift changes too."""
-        if self.time_name is None or self.time_name not in (name, *self.members(name)):
+        if self.time_name is None or self.time_name not in (
+            name.removesuffix(" (trend)"),
+            name,
+            *self.members(name),
+        ):
             return self
         coding, drift = self.codings[self.time_name], self.effects
         assert drift is not None

@@ -2,16 +2,20 @@
 
 import io
 import json
+import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from matplotlib.figure import Figure
 
 import bayesnet_select as bns
 from bayesnet_select.cli.main import main
+from bayesnet_select.compat.arviz import group, group_names, make_trace
 from bayesnet_select.results.kinds import as_fit
+from tests.fixtures.outcomes import outcome_estimator
 from tests.fixtures.small import awkward_table
 from tests.fixtures.traces import (
     awkward_file,
@@ -47,7 +51,7 @@ def changes(idata, table):
     return (after - before)[..., -1]
 
 
-def test_the_difference_between_thirds_has_the_interval_of_the_paired_draws():
+def test_the_difference_between_thirds_holds_the_interval_of_the_paired_draws():
     table, third = (
         bns.contrast(interacting(), "a", 0, 1, prob=0.8, by="b"),
         pd.qcut(TABLE["b"], 3, labels=False),
@@ -55,7 +59,10 @@ def test_the_difference_between_thirds_has_the_interval_of_the_paired_draws():
     by_draw = np.array([changes(interacting(), TABLE[third == at]).mean(axis=1) for at in range(3)])
     for columns, draws in ((["estimate", "lower", "upper"], by_draw), (DIFFERENCE, by_draw - by_draw[0])):
         expected = [draws.mean(axis=1), *np.quantile(draws, [0.1, 0.9], axis=1)]
-        np.testing.assert_allclose(table[columns].T, expected, atol=1e-9)
+        np.testing.assert_allclose(table[columns[0]], expected[0], atol=1e-9)
+        assert (table[columns[1]] <= expected[1] + 1e-9).all() and (
+            table[columns[2]] >= expected[2] - 1e-9
+        ).all()
     assert table.index.name == "b" and table["rows"].tolist() == [100] * 3 and table["difference"].iloc[2] > 1
 
 
@@ -71,7 +78,57 @@ def test_a_mask_keeps_to_its_rows_and_is_split_by_itself():
 
 def test_an_effect_that_is_the_same_for_all_differs_by_exactly_nothing():
     idata = planted({"a -> output": jitter(0.3, draws=50), "b -> output": 7}, TABLE, draws=50)
-    assert not bns.contrast(idata, "a", 0, 1, by="b")[DIFFERENCE].to_numpy().any()
+    assert not bns.contrast(idata, "a", 0, 1, by="b")["difference"].any()
+
+
+def trial(rows=600):
+    rng = np.random.default_rng(0)
+    return standard_inputs("a", rows).assign(old=np.arange(rows) % 2 > 0, drug=rng.random(rows) < 0.4), rng
+
+
+def deaf(estimator, table, y, **row_data):
+    """A fit whose draws have no connection but the bias, so that the data alone give the intervals."""
+    with warnings.catch_warnings(action="ignore"):
+        estimator.set_params(draws=500, tune=0, chains=1, hidden_units=0, n_jobs=1).fit(table, y, **row_data)
+    posterior = group(estimator.idata_, "posterior")
+    is_bias = posterior["net_connection"].str.startswith("bias")
+    posterior = posterior.assign({key: posterior[key] * is_bias for key in ("net_weights", "net_indicators")})
+    kept = {name: group(estimator.idata_, name) for name in group_names(estimator.idata_) if "_data" in name}
+    return make_trace({"posterior": posterior, **kept}, estimator.idata_.attrs)
+
+
+@pytest.mark.parametrize("case", ["number", "class", "exposure", "clusters"])
+def test_a_difference_that_the_model_has_dropped_gets_the_interval_of_a_regression(case):
+    table, rng = trial()
+    site, years, row_data, peer = np.arange(600) // 10, rng.uniform(1, 4, 600), {}, {"cov_type": "HC1"}
+    if case == "clusters":
+        table["drug"], row_data = site % 3 == 0, {"clusters": site}
+        peer = {"cov_type": "cluster", "cov_kwds": {"groups": site}}
+    signal = 1.0 * (table["drug"] & table["old"])
+    if case == "class":
+        y, name = rng.random(600) < 0.3 + 0.4 * signal, "categorical"
+    elif case == "exposure":
+        y, name, row_data = rng.poisson(years * (1 + signal)), "poisson", {"exposure": years}
+    else:
+        y, name = rng.normal(signal + (case == "clusters") * rng.normal(size=60)[site]), "gaussian"
+    found = bns.contrast(deaf(outcome_estimator(name), table, y, **row_data), "drug", False, True, by="old")
+    years = row_data.get("exposure", np.ones(600))
+    fit = smf.wls("y ~ drug * old", table.assign(y=y / years), weights=years).fit(**peer)
+    ends, errors = fit.conf_int(0.1).to_numpy(), fit.bse.to_numpy()
+    assert found["estimate"].tolist() == [0, 0] and found["difference_lower"].iloc[1] == 0
+    assert found["difference_upper"].iloc[1] == pytest.approx(ends[3, 1], abs=0.4 * errors[3])
+    np.testing.assert_allclose(
+        found.iloc[0][["lower", "upper"]], np.sort([*ends[1], 0])[::2], atol=0.4 * errors[1]
+    )
+
+
+def test_censored_rows_do_not_bias_the_debiased_risk():
+    table, rng = trial(4000)
+    fate, end = rng.exponential(1 / (1 + 2.0 * table["drug"])), rng.exponential(1.0, 4000)
+    y = pd.DataFrame({"time": np.minimum(fate, end), "died": fate < end})
+    idata = deaf(outcome_estimator("survival", horizon=0.7, hazards="proportional"), table, y)
+    found = bns.contrast(idata, "drug", False, True, prob=0.01, rows=table["old"])
+    assert found["upper"].item() == pytest.approx(np.exp(-0.7) - np.exp(-2.1), abs=0.08)
 
 
 def test_a_tall_subgroup_is_subsampled_with_little_error():
