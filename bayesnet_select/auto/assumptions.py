@@ -29,6 +29,7 @@ class Request(NamedTuple):
     counts_copies: bool  # True if the user says that a row counts as often as it occurs.
     can_model: bool  # True if the estimator has random effects.
     has_slopes: bool  # True if it gives clusters the random slopes that the data ask for.
+    monotone: Collection[str]  # Random effects that follow one of these inputs would break its constraint.
 
 
 def assume(
@@ -55,6 +56,7 @@ def assume(
     # Copies leave a random effect no noise to be told from, so they only make the data count for less.
     unused = (*request.denied, given and given.kind)
     allowed = [one for one in found if one.kind not in unused and one.source != COPIES]
+    allowed = [one for one in allowed if one.column not in request.monotone]
     modelled = (given or next(iter(allowed), None)) if request.can_model else None
 
     left_out = {key.name: "id" for key in keys if key.is_named and "clusters" not in request.denied}

@@ -14,6 +14,7 @@ from bayesnet_select.data.observed import Slope
 from bayesnet_select.data.training import TrainingData
 from bayesnet_select.families import Family
 from bayesnet_select.network.clusters import slopes_on
+from bayesnet_select.network.constraints import check_can_be_monotone
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ def choose(
     One family alone is what the user asked for. ``slopes`` is the argument ``cluster_slopes``.
     """
     reasons, candidates = dict[str, str](), offered
+    if data.directions:
+        check_can_be_monotone(offered[0], offered[0].output_count(data.classes))
+        candidates = [one for one in offered if not one.why_not_monotone(one.output_count(data.classes))]
+        if offered[0].task == "survival" and candidates != offered:
+            reasons["hazards"] = "monotonic_cst holds only if no effect changes with time"
+        offered = candidates
     if len(offered) > 1:
         candidates = [family for family in offered if family.suits(data.observed)]
     family, chosen_slopes = candidates[0], _slopes(data, offered[0], slopes, reasons)
@@ -68,6 +75,7 @@ def _slopes(
         return ()
     if isinstance(asked, str) and asked == "auto":
         slopes = tuple(choose_slopes(data.X, data.observed, 0 if family.has_grades else data.classes))
+        slopes = tuple(one for one in slopes if data.encoder.columns[one.column] not in data.directions)
         verb = "follow some columns differently" if slopes else "follow no column differently"
         reasons["cluster_slopes"] = f"the residuals {verb} from cluster to cluster"
         return slopes

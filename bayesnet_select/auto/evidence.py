@@ -43,9 +43,13 @@ def weight_design_effect(observed: Observed, frequencies: np.ndarray | None) -> 
 def tail_factor(X: np.ndarray, observed: Observed) -> float:
     """Return the factor at which no single row of a least-squares fit can pay for a unit of its own."""
     y = observed.y.reshape(len(X), -1)
-    squares = stiff.ridge_residuals(X, y / np.abs(y).max(axis=0)) ** 2
+    return spike_factor(stiff.ridge_residuals(X, y / np.abs(y).max(axis=0)) ** 2)
+
+
+def spike_factor(squares: np.ndarray) -> float:
+    """Return the same factor from a fit's squared residuals."""
     # Under Normal noise the largest square is about 2 log n variances. BIC charges more for a unit.
-    return float((squares / np.maximum(squares.mean(axis=0), 1e-300)).max() / (6 * np.log(len(X))))
+    return float((squares / np.maximum(squares.mean(axis=0), 1e-300)).max() / (6 * np.log(len(squares))))
 
 
 def control_factor(spec: Specification) -> float:

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import skew
 
+from bayesnet_select.auto.evidence import spike_factor
 from bayesnet_select.auto.pilot import Pilot
 from bayesnet_select.auto.trial import Trial, standardised
 from bayesnet_select.data.observed import Observed
@@ -35,6 +36,16 @@ def choose_noise(data: TrainingData, observed: Observed, candidates: list[Family
     if len(candidates) == 1:
         return default, "many rows share one value, which no other likelihood allows for"
     contest = _Contest(data, observed)
+    family, reason = _winner(contest, candidates)
+    # Heavy tails discount the far rows, and with them any part of a forced input's effect that lies there.
+    if data.forced and family.has_outliers and contest.has_mild_tails(default):
+        reason = "it gives a forced input's effect on the mean, and no row lies far enough out to mislead it"
+        return default, reason  # A spread would take the heavy tails for findings.
+    return family, reason
+
+
+def _winner(contest: "_Contest", candidates: list[Family]) -> tuple[Family, str]:
+    data, observed = contest.data, contest.observed
     family, reason = contest.best_fixed([one for one in candidates if not one.lacks_shape])
     # Random effects act on the first output alone, so a second would pass off shared noise as findings.
     is_independent = observed.clusters is None
@@ -53,6 +64,8 @@ def choose_noise(data: TrainingData, observed: Observed, candidates: list[Family
             if words := _lead(trial := contest.sampled(rival), best, rival.handicap):
                 best, reason = trial, f"{rival.reason_words} ({words})"
     uneven = best.family.with_spread() if best else family.with_spread()
+    if uneven and data.directions and uneven.why_not_monotone(len(uneven.outputs)):
+        uneven = None
     if uneven and is_independent and (best or screened).has_uneven_noise(contest.pilot.X):
         best = best or contest.sampled(family)
         if words := _lead(trial := contest.sampled(uneven), best, 0):
@@ -94,6 +107,11 @@ class _Contest:
         )
         figures = f" (log-likelihood of the others, in a pilot run: {others})" if others else ""
         return best, best.reason_words + figures
+
+    def has_mild_tails(self, family: Family) -> bool:
+        """Say whether no single row could pay for a unit of its own under a least-squares family."""
+        squares = self.regressed(self.suited(family)).squared_errors
+        return not self._may_lack_outliers and spike_factor(squares) <= 1
 
     def suited(self, family: Family) -> Family:
         return family.suited_to(standardised(self._targets, self._scaling(family)))

@@ -105,6 +105,13 @@ def _fit_flags(command: argparse.ArgumentParser) -> None:
     add("--drop", **_repeated("A,B"), help="columns to leave out")
     add("--categorical", **_repeated("A,B"), help="columns of categories that look like numbers or dates")
     add("--always-include", **_repeated("A,B"), help="inputs that are in for certain")
+    add(
+        "--monotonic-cst",
+        "--monotonic",
+        **_repeated("A=1,B=-1"),
+        help="bnn: the prediction must rise (1) or fall (-1) with these inputs",
+    )
+    add("--odds", **_repeated("A=5,B=0.2"), help="bnn: factors on the prior odds that these inputs matter")
     add("--group", **_repeated("NAME=A,B"), help="inputs that go in or out together; repeatable")
     add("--sample-weight", metavar="NAME", help="a column of row weights")
     add(

@@ -9,6 +9,7 @@ import pandas as pd
 import bayesnet_select
 from bayesnet_select.data.messages import listed, quoted, warn
 from bayesnet_select.families import FAMILIES
+from bayesnet_select.network.priors import CappedSparsity, TruncatedPoisson
 
 _MOST_CLASS_CODES = 10
 _CLASSES = {
@@ -24,6 +25,7 @@ _PARAMETERS = {
     "seed": ["random_state"],
     "hidden_units": ["hidden_units", "max_hidden_units"],
     "rate": ["structure_prior"],
+    "odds": ["structure_prior"],
     "draws": ["draws", "steps"],
     "chains": ["chains", "walkers"],
     "jobs": ["n_jobs"],
@@ -33,7 +35,7 @@ _PARAMETERS = {
     for name in (
         *("likelihood", "tau", "cv", "weight_scale", "sampler", "rungs", "max_temperature", "step_size"),
         *("checkpoint", "tune", "target_accept", "search", "prediction", "model_prior"),
-        *("always_include", "class_weight", "weight_kind", "fdr", "horizon", "hazards"),
+        *("always_include", "class_weight", "weight_kind", "fdr", "horizon", "hazards", "monotonic_cst"),
     )
 }
 
@@ -113,7 +115,11 @@ def build_estimator(args: Namespace, method: str, task: str, **replaced: Any) ->
             raise ValueError(f"--likelihood does not apply to {where}. Use --method bnn, the default.")
         if name is None:
             raise ValueError(f"--{flag.replace('_', '-')} does not apply to {where}. Remove it.")
-        estimator.set_params(**{name: bayesnet_select.TruncatedPoisson(value) if flag == "rate" else value})
+        if flag in ("rate", "odds"):
+            if estimator.structure_prior is not None:
+                raise ValueError("--odds is for the default prior, which --rate replaces. Remove one.")
+            value = TruncatedPoisson(value) if flag == "rate" else CappedSparsity(odds=value)
+        estimator.set_params(**{name: value})
     if getattr(args, "tau", None) == "auto" and not args.likelihood:
         # A number for tau implies this by itself.
         estimator.set_params(likelihood=next(name for name, one in FAMILIES.items() if "tau" in one.given))

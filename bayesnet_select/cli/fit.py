@@ -1,5 +1,6 @@
 """``bayesnet-select fit``."""
 
+import re
 import sys
 import warnings
 from argparse import Namespace
@@ -23,7 +24,7 @@ from bayesnet_select.cli.printing import remark, remark_on_likelihood
 from bayesnet_select.cli.report import wording
 from bayesnet_select.cli.results import deliver
 from bayesnet_select.data.messages import DataWarning, counted, listed, quoted
-from bayesnet_select.data.reading.spelling import find_names
+from bayesnet_select.data.reading.spelling import find_name, find_names
 from bayesnet_select.data.reading.tables import read_training
 from bayesnet_select.results.kinds import as_fit
 
@@ -37,6 +38,8 @@ def run(args: Namespace) -> None:
     weights, event = pop_weights(X, args.sample_weight), pop_event(X, args.event, args.event_is)
     groups = _groups(args.group, list(X))
     forced = find_names(args.always_include, list(dict.fromkeys([*X, *groups])), "--always-include")
+    args.odds = _numbers(args.odds, list(dict.fromkeys([*X, *groups])), "--odds")
+    args.monotonic_cst = _numbers(args.monotonic_cst, list(X), "--monotonic-cst")
     words = wording(args, [*X, *groups, str(y.name)])
     task = choose_task(y, asked)
     target: Any = as_class_labels(y) if task == "classification" else y
@@ -104,6 +107,18 @@ def _groups(given: list[str], names: list[str]) -> dict[str, list[str]]:
             raise ValueError(f"--group takes NAME=A,B; got {quoted(text)}.")
         groups.setdefault(group.strip(), []).extend(find_names([members], names, "--group"))
     return groups
+
+
+def _numbers(given: list[str], names: list[str], flag: str) -> dict[str, float]:
+    """Read lists like ``a=1,b=-1``. A name may itself hold commas or equals signs."""
+    numbers = {}
+    for text in given:
+        parts = re.split(r"=\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?:,|$)", text)
+        if parts.pop().strip() or not parts:
+            raise ValueError(f"{flag} takes NAME=NUMBER, or several with commas between; got {quoted(text)}.")
+        for name, number in zip(parts[::2], map(float, parts[1::2]), strict=True):
+            numbers[find_name(name, names, flag)] = int(number) if number in (1, -1) else number
+    return numbers
 
 
 def _describe(args: Namespace, X: pd.DataFrame, y: pd.Series, guessed_task: str | None) -> None:

@@ -28,11 +28,12 @@ class FarRange(NamedTuple):
     end: float
     mean: float = 0.0
     scale: float = 1.0
+    keeps_order: bool = False  # True if the input is monotone, so that even a code counts as its number.
 
     @property
     def is_narrow(self) -> bool:
         """Whether the values are all much the same, as a code for missing or a typing mistake is."""
-        return abs(self.end - self.near) <= abs(self.near - self.edge) / 10
+        return not self.keeps_order and abs(self.end - self.near) <= abs(self.near - self.edge) / 10
 
     def excess(self, values: np.ndarray, most: float = 1.0) -> np.ndarray:
         with np.errstate(over="ignore"):

@@ -1,7 +1,7 @@
 """Turning the user's table into the standardised matrix that a network sees."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -52,6 +52,7 @@ class InputEncoder:
         target: Any = None,
         keep: Any = (),
         groups: Any = None,
+        monotone: Collection[str] = (),
         leave_out: Mapping[str, str] | None = None,
         format_2: bool = False,
     ) -> "InputEncoder":
@@ -60,10 +61,11 @@ class InputEncoder:
         A category of three or more levels gets a column for each. With ``drop_reference`` its commonest
         level gets none, which suits a score that counts parameters.
 
-        Ids and row counters are left out, unless ``keep`` (the user's ``always_include``) or ``groups``
-        names them. The ``target`` values help to tell a counter from a measurement. ``leave_out``
-        gives further inputs to leave out, with their reasons. With ``format_2`` the
-        encoding is the one that a checkpoint in that format was begun with.
+        Ids and row counters are left out, unless ``keep`` (the user's ``always_include``), ``groups`` or
+        ``monotone`` names them. No column of a ``monotone`` input both rises and falls with it.
+        The ``target`` values help to tell a counter from a measurement. ``leave_out`` gives further inputs to
+        leave out, with their reasons. With ``format_2`` the encoding is the one that a checkpoint in that
+        format was begun with.
         """
         table = as_table(X)
         inputs = _input_names(table)
@@ -71,7 +73,7 @@ class InputEncoder:
         counts = weights > 0
         rows = slice(None) if counts.all() else counts
         weights, target = weights[rows], None if target is None else np.asarray(target)[rows]
-        wanted = set() if format_2 else wanted_inputs(inputs, groups, keep)
+        wanted = set() if format_2 else wanted_inputs(inputs, groups, keep) | set(monotone)
         codings: dict[str, InputCoding] = {}
         left_out = dict(leave_out or {})
         for position, name in enumerate(inputs):
@@ -83,6 +85,8 @@ class InputEncoder:
             except Uninformative as reason:
                 left_out[name] = str(reason)
                 continue
+            if name in monotone:
+                coding = replace(coding, far=tuple(one._replace(keeps_order=True) for one in coding.far))
             may_count = coding.kind == "number" and column.dtype.kind != "m" and name not in wanted
             if format_2:
                 codings[name] = Format2Coding.of(coding, column, weights)

@@ -54,6 +54,7 @@ class TrainingData:
     weight_kind: str | None  # This is "counts" or "relative", if there were sample weights.
     assumptions: Assumptions
     has_durations: bool  # True if the times, or the exposures, were given as durations.
+    directions: dict[str, int]  # Each monotone column has 1 if the prediction must rise with it, or else -1.
 
     @property
     def classes(self) -> int:

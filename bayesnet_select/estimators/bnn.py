@@ -52,6 +52,9 @@ class BNNClassifier(
         The weights' prior standard deviation, or ``"auto"`` to learn one for each layer.
     always_include, groups
         Inputs that must be in; and a map from a name to inputs that go in or out together.
+    monotonic_cst
+        A map from an input to 1 if the prediction must rise with it, or -1 if it must fall, in every draw and
+        for every row. The prediction is the chance of the second class, or of reaching any one grade.
     sampler
         ``"tuned"``, or ``"paper"`` for Liang's moves and tempering scheme, which need a
         ``TruncatedPoisson`` prior and a fixed ``weight_scale``.

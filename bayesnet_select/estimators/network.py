@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,11 +14,13 @@ from sklearn.base import clone
 
 import bayesnet_select.steps.step  # noqa: F401  With it, pm.sample finds the step method for model_.
 from bayesnet_select.auto.choices import Choices, choose
+from bayesnet_select.auto.confounders import with_confounders
 from bayesnet_select.auto.evidence import MOST_FACTOR, UNCURED, control_factor, tempered
 from bayesnet_select.auto.rows import INDEX, ROW_ORDER, places_in_series
 from bayesnet_select.checks import check_choice, check_count, check_positive
 from bayesnet_select.data.axes import check_row_order
 from bayesnet_select.data.encoding import as_table, named_frame
+from bayesnet_select.data.messages import listed
 from bayesnet_select.data.row_data import (
     check_same_units,
     checked_exposure,
@@ -33,6 +36,7 @@ from bayesnet_select.estimators.selector import InputSelectorMixin
 from bayesnet_select.families import Family, Task, families_for
 from bayesnet_select.monte_carlo import MANY_CHAINS
 from bayesnet_select.network.connections import Layout
+from bayesnet_select.network.constraints import check_monotone, constrained, with_known_odds
 from bayesnet_select.network.draws import NetworkDraws
 from bayesnet_select.network.likelihoods import check_target
 from bayesnet_select.network.priors import checked_prior
@@ -133,6 +137,11 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         return self._record.time_source
 
     @property
+    def confounders_(self) -> list[Any]:
+        """The inputs that were forced in because they predict one in ``always_include``."""
+        return [self._record.given_names.get(name, name) for name in self._record.confounders]
+
+    @property
     def cluster_slopes_(self) -> list[str]:
         """The columns on which each cluster has a slope of its own."""
         spec = self._draws.specification
@@ -153,9 +162,13 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
     def _fixes_evidence(self) -> bool:
         return bool(self._given()) or str(getattr(self, "sampler", "")) == "paper"
 
-    def _plan(self, data: TrainingData, tests_evidence: bool = True) -> tuple[Run, Choices]:
-        """Do all that comes before the first draw, and so check every parameter."""
+    def _plan(self, data: TrainingData, format_2: bool = False) -> tuple[Run, Choices]:
+        """Do all that comes before the first draw, and so check every parameter.
+
+        With ``format_2``, the model is the one that a checkpoint in that format was begun with.
+        """
         offered, prior = self._offered(), checked_prior(self.structure_prior)
+        prior = with_known_odds(prior, data.encoder, data.groups)
         # With an exposure, only the counts can be meant, whatever the target holds.
         meant = [one for one in offered if one.has_counts or data.observed.exposure is None]
         if not meant:
@@ -173,6 +186,9 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         centre, spread = family.scaling(observed.y, observed.row_weights)
         observed = observed._replace(y=family.typed_target((observed.y - centre) / spread, outputs))
         layout = Layout.build(data.encoder.columns, self.hidden_units, outputs, data.groups, data.forced)
+        if data.directions or not format_2:
+            layout = constrained(layout, prior, data.directions, family.main_outputs(outputs))
+        check_monotone(layout, family, choices.slopes)
         family, given = family.suited_to(observed), {name: choices.given[name] for name in family.given}
         spec = Specification(
             layout, prior, scale, data.X, observed, family, given, family.constants(observed)
@@ -180,11 +196,11 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         plan = self._run_plan(spec)
         # Independent rows of classes cannot vary more than their likelihood says.
         is_plain = family.has_classes and not observed.row_data
-        if tests_evidence and not (is_plain or self._fixes_evidence()):
+        if not (format_2 or is_plain or self._fixes_evidence()):
             Run(spec, plan, data.seed)  # A bad setting is refused before the wait.
             choices = replace(choices, factor=control_factor(spec))
             spec = replace(spec, observed=tempered(observed, min(choices.factor, MOST_FACTOR)))
-        return Run(spec, plan, data.seed), choices
+        return Run(with_confounders(spec), plan, data.seed), choices
 
     def _run_plan(self, spec: Specification) -> RunPlan:
         scheme, rungs, hottest = getattr(self, "sampler", "tuned"), self.rungs, self.max_temperature
@@ -198,7 +214,7 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
     def _resume(self, data: TrainingData, checkpoint: Checkpoint) -> tuple[Run, Choices]:
         def plan(**changes: Any) -> tuple[Run, Choices]:
             estimator = clone(self).set_params(**changes) if changes else self
-            return estimator._plan(data, tests_evidence=checkpoint.began_in > 2)
+            return estimator._plan(data, format_2=checkpoint.began_in <= 2)
 
         run, choices = plan(**released_parameters(checkpoint, self, lambda **changes: plan(**changes)[0]))
         upgrade_checkpoint(checkpoint, run)
@@ -215,13 +231,20 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         )
         if choices.factor > MOST_FACTOR:
             assumed = assumed._replace(doubts=[*assumed.doubts, UNCURED])
+        layout, notes = run.specification.layout, data.notes
+        if kept := [name for name in compress(layout.inputs, layout.forced) if name not in data.forced]:
+            notes = [
+                *notes,
+                f"Kept in as possible confounders, since they predict a forced input: {listed(kept, 30)}.",
+            ]
         self._stamp(
             idata,
-            replace(data, seed=run.chains.seed, assumptions=assumed),
+            replace(data, seed=run.chains.seed, assumptions=assumed, notes=notes),
             target_mean=scaling[0],
             target_scale=scaling[1],
             tau=choices.given.get("tau"),
             reasons=choices.reasons,
+            confounders=kept,
             outlying_rows=outlying_rows(run.draws(), scaling, data.row_numbers),
             interrupted=run.interrupted,
         )
@@ -261,7 +284,10 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         if self.time_ is not None:
             times = index_times(X) if self.time_ == INDEX else None
             if self.time_ == ROW_ORDER:
-                times = places_in_series(X, encoded, self._draws.specification.X, seen)
+                # A row keeps its place when a monotone input changes, or its drift would jump.
+                is_free = np.equal(self._draws.layout.directions or 0, 0)
+                new, old = (np.where(is_free, one, 0.0) for one in (encoded, self._draws.specification.X))
+                times = places_in_series(X, new, old, seen)
             if column in self.encoder_.codings:
                 times = self.encoder_.codings[column].numbers(values)
             return NewRows(encoded, exposure, times=times)

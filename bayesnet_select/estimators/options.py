@@ -56,3 +56,4 @@ class RunOptions:
     fdr: float | None = None
     weight_kind: str = "auto"
     cluster_slopes: str | Sequence[str] = "auto"
+    monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None

@@ -11,11 +11,12 @@ from bayesnet_select.auto.assumptions import Request, assume, given_dependence
 from bayesnet_select.auto.evidence import tempered, weight_design_effect
 from bayesnet_select.checks import check_choice
 from bayesnet_select.data.axes import check_row_order, column_labels
+from bayesnet_select.data.directions import column_directions, input_directions
 from bayesnet_select.data.encoding import InputEncoder, Table, as_table, named_frame
 from bayesnet_select.data.grouping import find_input, wanted_inputs
 from bayesnet_select.data.groups_of_rows import codes_of
 from bayesnet_select.data.labels import Labels
-from bayesnet_select.data.messages import FILE_ROW, counted, row_numbers, warn
+from bayesnet_select.data.messages import FILE_ROW, counted, listed, quoted, row_numbers, warn
 from bayesnet_select.data.observed import Observed
 from bayesnet_select.data.row_data import (
     checked_clusters,
@@ -98,6 +99,7 @@ class PreparingEstimator(BaseEstimator):
         values, labels = self._code_target(values, ", ".join(names), y)
         observed = _observed(values, self._row_weights(weights, kind, labels, values), by_row)
         groups, forced = getattr(self, "groups", None), getattr(self, "always_include", ())
+        directions = input_directions(list(frame), getattr(self, "monotonic_cst", None))
 
         def encode(leave_out: dict[str, str]) -> tuple[InputEncoder, np.ndarray]:
             encoder = InputEncoder.fit(
@@ -107,12 +109,13 @@ class PreparingEstimator(BaseEstimator):
                 target=values,
                 keep=forced,
                 groups=groups,
+                monotone=directions,
                 leave_out=leave_out,
                 format_2=format_2,
             )
             return encoder, encoder.transform(frame)
 
-        request = self._request(frame, observed, given, by_row)
+        request = self._request(frame, observed, given, by_row, set(directions))
         # The lines of a table of frequencies are patterns, whose order and repeats say nothing of dependence.
         is_settled = (kind == "counts" or self._fixes_evidence()) and request.given is None
         if "clusters" in self._row_data and not (format_2 or is_settled):
@@ -133,6 +136,11 @@ class PreparingEstimator(BaseEstimator):
             )
         if has_durations := self._has_durations(y, exposure):
             notes.append("Durations of follow-up or exposure count as days.")
+        for sign, verb in ((1, "fall"), (-1, "rise")):
+            if named := [name for name, direction in directions.items() if direction == sign]:
+                notes.append(
+                    f"By request, the prediction cannot {verb} as these rise: {listed(named, limit=30)}."
+                )
         for note in (far_values := encoder.wild_notes(whole)):
             warn(note)
         name_of = {key: None if one.name is None else str(one.name) for key, one in by_row.items()}
@@ -153,6 +161,7 @@ class PreparingEstimator(BaseEstimator):
             weight_kind=kind,
             assumptions=assumed,
             has_durations=has_durations,
+            directions=column_directions(encoder.codings, directions),
         )
 
     def _checked_row_data(self, table: pd.DataFrame, given: dict[str, Any]) -> dict[str, pd.Series]:
@@ -175,7 +184,12 @@ class PreparingEstimator(BaseEstimator):
         return columns
 
     def _request(
-        self, table: pd.DataFrame, observed: Observed, given: dict[str, Any], by_row: dict[str, pd.Series]
+        self,
+        table: pd.DataFrame,
+        observed: Observed,
+        given: dict[str, Any],
+        by_row: dict[str, pd.Series],
+        monotone: set[str],
     ) -> Request:
         dependence = None
         for kind in {"clusters", "time"} & by_row.keys():
@@ -185,6 +199,11 @@ class PreparingEstimator(BaseEstimator):
             is_column = isinstance(given[kind], str)
             if kind == "time" and str(name) in table:
                 is_column = (codes_of(table[str(name)]) == codes_of(by_row[kind])).all()
+            if is_column and str(name) in monotone:
+                raise ValueError(
+                    f"{quoted(name)} is both in monotonic_cst and the {kind}, whose effects could go either "
+                    "way. Leave it out of one."
+                )
             dependence = given_dependence(kind, values, name, str(name) if is_column else None)
         wanted = wanted_inputs(
             list(table), getattr(self, "groups", None), getattr(self, "always_include", ())
@@ -192,7 +211,15 @@ class PreparingEstimator(BaseEstimator):
         denied = [kind for kind in ("clusters", "time") if given[kind] is False]
         has_slopes = str(getattr(self, "cluster_slopes", None)) == "auto"
         counts_copies = self.weight_kind == "counts"
-        return Request(dependence, denied, wanted, counts_copies, self._has_random_effects, has_slopes)
+        return Request(
+            dependence,
+            denied,
+            wanted | monotone,
+            counts_copies,
+            self._has_random_effects,
+            has_slopes,
+            monotone,
+        )
 
     def _has_durations(self, y: Any, exposure: Any) -> bool:
         return exposure is not None and holds_durations(column_of(exposure, "exposure", len(exposure)))

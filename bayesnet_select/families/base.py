@@ -122,6 +122,16 @@ class Family:
         """Return the number of outputs that the network needs. ``classes`` is 0 unless it is a classifier."""
         return len(self.outputs)
 
+    def main_outputs(self, outputs: int) -> int:
+        """Return how many of the outputs, from the first, say how high the prediction is."""
+        return outputs if self.has_classes else 1
+
+    def why_not_monotone(self, outputs: int) -> str | None:
+        """Return a reason and a remedy, if the prediction need not rise whenever the main outputs do."""
+        if self.has_classes and outputs > 1:
+            return 'the classes have no order. Fit one against the rest, or grades with likelihood="ordinal"'
+        return None
+
     def typed_target(self, y: np.ndarray, outputs: int) -> np.ndarray:
         """Return valid floats in the distribution's dtype, or refuse a network with the wrong outputs."""
         if outputs != len(self.outputs):

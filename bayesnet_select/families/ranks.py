@@ -83,6 +83,9 @@ class Ranks(Scaled):
     def predicts_whole_numbers(self) -> bool:
         return self.is_whole
 
+    def why_not_monotone(self, outputs: int) -> str | None:
+        return "the mean of ranks also follows their spread. Give outputs=1" if self.has_spread else None
+
     def invalid_targets(self, y: np.ndarray) -> tuple[np.ndarray, str] | None:
         if self.lacks_shape:
             return None

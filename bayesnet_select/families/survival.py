@@ -73,6 +73,10 @@ class Survival(Family):
     def outputs(self) -> tuple[str, ...]:  # type: ignore[override]
         return ("level", "change") if self.changes else ("level",)
 
+    def why_not_monotone(self, outputs: int) -> str | None:
+        reason = "an effect that changes with time can also change its sign. Use proportional hazards"
+        return reason if self.changes else None
+
     def invalid_targets(self, y: np.ndarray) -> tuple[np.ndarray, str]:
         if (strange := ~np.isin(y[:, 1], (0, 1))).any():
             valid = "an event is 1 if it happened and 0 if not. Recode it, and give the time first"

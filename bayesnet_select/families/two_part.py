@@ -48,6 +48,9 @@ class TwoPart(Ranks):
     def with_spread(self) -> None:
         return None
 
+    def main_outputs(self, outputs: int) -> int:
+        return outputs
+
     def invalid_targets(self, y: np.ndarray) -> tuple[np.ndarray, str]:
         return y < 0, 'the two-part likelihood needs values of 0 or more. Use likelihood="ranks"'
 

@@ -25,6 +25,7 @@ from bayesnet_select.families.base import Family, Parameters
 from bayesnet_select.families.regression import shaped_linearly
 from bayesnet_select.network import settings
 from bayesnet_select.network.clusters import add_effects, effect_dims, effect_on_rows, slopes_on
+from bayesnet_select.network.constraints import check_monotone
 from bayesnet_select.network.drift import add_drift
 from bayesnet_select.network.inputs import before_plain, current_value, plain
 from bayesnet_select.network.marks import claim, marked
@@ -124,6 +125,7 @@ def _checked_arguments(
     rows = len(current_value(net.X)) if isinstance(net.X, SharedVariable) else None
     data = _checked_rows(checked_targets(family, y, net.layout.outputs, rows), _held(weights), exposure)
     slopes = slopes_on(more.get("cluster_slopes", ()), net.layout.columns)
+    check_monotone(net.layout, family, slopes)
     if clusters is None:
         if slopes:
             raise ValueError("cluster_slopes needs clusters. Give those too, or leave it out.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,13 @@ import pytensor.tensor as pt
 import xarray as xr
 from pytensor.graph.basic import Variable
 
-from bayesnet_select.data.encoding import InputEncoder
+from bayesnet_select.checks import check_count
+from bayesnet_select.data.directions import column_directions, input_directions
+from bayesnet_select.data.encoding import InputEncoder, as_table, named_frame
 from bayesnet_select.families.base import Family, Parameters
 from bayesnet_select.network import settings
 from bayesnet_select.network.connections import LAYERS, Layout
+from bayesnet_select.network.constraints import constrained, with_known_odds
 from bayesnet_select.network.indicators import Wiring, add_indicators
 from bayesnet_select.network.inputs import (
     as_data,
@@ -35,6 +38,7 @@ from bayesnet_select.network.priors import (
     StructurePrior,
     checked_prior,
 )
+from bayesnet_select.network.signs import log_signs, with_signs
 from bayesnet_select.network.sparse_draws import SparseDraws
 
 
@@ -61,7 +65,11 @@ class SparseNetwork:
     groups
         Maps a name to columns that then count as one input.
     always_include
-        Inputs that the prior is conditioned on being in.
+        Inputs that the prior is conditioned on being in. ``CappedSparsity`` also keeps their shortcuts on.
+    monotonic_cst
+        Maps a column to 1 if the output must rise with it, or to -1 if it must fall, in every draw.
+    main_outputs
+        The number of outputs, from the first, on which the last two act. By default it is all of them.
     output_bias
         False leaves the level to an intercept of your own: the output then averages 0 over the rows of ``X``.
     encode
@@ -95,30 +103,51 @@ class SparseNetwork:
         *,
         output_bias: bool = True,
         encode: bool | str = "auto",
+        monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
+        main_outputs: int | None = None,
     ) -> None:
         model = pm.modelcontext(None)
         prior = checked_prior(structure_prior)
-        learned = isinstance(weight_scale, str) and weight_scale == "auto"
-        self.weight_scale = None if learned else checked_scalar('weight_scale (unless "auto")', weight_scale)
-        self.name, self.output_bias = model.name_for(name), bool(output_bias)
         if encode not in ("auto", True, False):
             raise ValueError(f'encode must be True, False or "auto"; got {encode!r}.')
         X = as_pandas(X)
         self.row_labels = X.index if isinstance(X, pd.DataFrame) else None
         if is_raw(X) if encode == "auto" else encode:
-            self.encoder = InputEncoder.fit(X, keep=always_include, groups=groups)
+            directions = input_directions(list(named_frame(as_table(X))), monotonic_cst)
+            self.encoder = InputEncoder.fit(X, keep=always_include, groups=groups, monotone=directions)
+            monotonic_cst = column_directions(self.encoder.codings, directions)
             groups, always_include = self.encoder.resolve(groups, always_include)
-            X = self.encode(X)
+            prior, X = with_known_odds(prior, self.encoder, groups), self.encode(X)
         X, columns = checked_inputs(model, X)
         if not output_bias and isinstance(X, Variable) and X not in model.data_vars:
             raise ValueError("output_bias=False needs an X that is an array, a DataFrame or a pm.Data.")
         if not output_bias and not len(current_value(X) if isinstance(X, Variable) else X):
             raise ValueError("output_bias=False centres the output over the rows of X, but X has no rows.")
-        self.wiring = Wiring(Layout.build(columns, hidden_units, outputs, groups, always_include), prior)
+        layout = Layout.build(columns, hidden_units, outputs, groups, always_include)
+        main_outputs = check_count("main_outputs", outputs if main_outputs is None else main_outputs, 1)
+        if main_outputs > outputs:
+            raise ValueError(f"main_outputs is {main_outputs}, but outputs is {outputs}. Lower it.")
+        directions = input_directions(columns, monotonic_cst, by_position=True)
+        wiring = Wiring(constrained(layout, prior, directions, main_outputs), prior)
+        self._add(name, X, wiring, weight_scale, bool(output_bias))
+
+    @classmethod
+    def of_layout(
+        cls, name: str, X: np.ndarray, layout: Layout, prior: StructurePrior, weight_scale: Any
+    ) -> SparseNetwork:
+        """Add the very network that an estimator sampled, whatever today's defaults would make of it."""
+        net = object.__new__(cls)
+        net._add(name, X, Wiring(layout, prior), weight_scale, output_bias=True)
+        return net
+
+    def _add(self, name: str, X: Any, wiring: Wiring, weight_scale: Any, output_bias: bool) -> None:
+        model, learned = pm.modelcontext(None), isinstance(weight_scale, str) and weight_scale == "auto"
+        self.weight_scale = None if learned else checked_scalar('weight_scale (unless "auto")', weight_scale)
+        self.name, self.output_bias, self.wiring = model.name_for(name), output_bias, wiring
         self.wiring.tables  # noqa: B018  Building them refuses a prior that does not suit the layout.
         self.likelihoods: list[Likelihood] = []
         # Every check has passed, so a mistake leaves nothing behind in the model.
-        self.X = as_data(model, name, X, columns)
+        self.X = as_data(model, name, X, list(self.layout.columns))
         self.centre = None if output_bias else pm.Data(f"{name}_centre", current_value(self.X).copy())
         model.add_coord(f"{self.name}_connection", self.layout.labels)
         model.add_coord(f"{self.name}_input", self.layout.inputs)
@@ -195,7 +224,8 @@ class SparseNetwork:
             found["variance"], coords[f"{name}_layer"] = (("layer",), variance), list(LAYERS)
             scale = np.sqrt(variance)[:, layout.layers]
         if scale is not None and not isinstance(scale, Variable):
-            found["weights"] = (("connection",), scale * rng.standard_normal(structure.shape))
+            weights = with_signs(layout, scale * rng.standard_normal(structure.shape), structure)
+            found["weights"] = (("connection",), weights)
         return xr.Dataset(
             {
                 f"{name}_{key}": (("chain", "draw", *(f"{name}_{dim}" for dim in dims)), values[None])
@@ -237,17 +267,20 @@ class SparseNetwork:
         )
         log_prior = self.wiring.log_prior(self.structure)
         dangling = self.wiring.log_dangling(self.indicators, self.structure)
+        signs = log_signs(self.layout, self.weights, self.structure, pt) if self.layout.directions else 0.0
         # The indicators' own density is the structure prior too, so that PyMC can draw from it. The second
         # potential takes it away again, so that the prior counts once.
         self.prior_terms = [
-            pm.Potential(f"{name}_structure_prior", log_prior + dangling),
+            pm.Potential(f"{name}_structure_prior", log_prior + dangling + signs),
             pm.Potential(f"{name}_counted_once", pt.switch(pt.isinf(log_prior), 0.0, -log_prior)),
         ]
 
     def _forward(self, X: Any, role: str) -> Any:
         """Return the network's output for X, which is marked with this role."""
         X, fan_in = marked(X, self.name, role), self.layout.fan_in
-        inner, outer = self.layout.split(self.weights * self.structure)
+        # The potential already holds a chain to these signs, but draws from the prior ignore a potential.
+        weights = with_signs(self.layout, self.weights, self.structure, pt)
+        inner, outer = self.layout.split(weights * self.structure)
         output = outer[:, 0] + X @ outer[:, 1:fan_in].T
         if self.layout.units:
             output += pt.tanh(inner[:, 0] + X @ inner[:, 1:].T) @ outer[:, fan_in:].T

@@ -75,7 +75,7 @@ class TruncatedPoisson:
             column_density=np.full(widths, min(0.3, 3 / layout.fan_in)),
             biases_always_on=False,
             density=0.3,
-            by_input=np.zeros(len(layout.inputs)),
+            by_input=self.log_odds(layout),
         )
 
     def prior_inclusion(self, layout: Layout) -> np.ndarray:
@@ -92,6 +92,10 @@ class TruncatedPoisson:
         distinct, which = np.unique(counts, axis=0, return_inverse=True)
         masses = counting.log_set_masses(layout, float(self.rate), int(self.min_size), distinct.tolist())
         return np.array(masses)[which.ravel()]
+
+    def log_odds(self, layout: Layout) -> np.ndarray:
+        """Return the log of the factor on each input's prior odds."""
+        return np.zeros(len(layout.inputs))
 
     def draw(self, layout: Layout, draws: int, rng: np.random.Generator) -> np.ndarray:
         """Draw independent structures from this prior, as booleans of shape (draws, connections)."""

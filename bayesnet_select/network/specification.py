@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pymc as pm
 
 from bayesnet_select.data.observed import Observed
@@ -33,15 +32,12 @@ class Specification:
 
     def pymc_model(self) -> pm.Model:
         layout, seen = self.layout, self.observed
-        X = pd.DataFrame(self.X, columns=list(layout.columns), copy=False)
-        forced = [name for name, is_forced in zip(layout.inputs, layout.forced, strict=True) if is_forced]
         more: dict[str, Any] = {"exposure": seen.exposure, "cluster_slopes": seen.slopes, **self.given}
         if seen.times is not None:
             more["drift"] = seen.times[seen.clusters]
         elif seen.clusters is not None:
             more["clusters"] = np.array(seen.cluster_labels)[seen.clusters]
         with pm.Model(model=None) as model:
-            size, priors = (layout.outputs, layout.units), (self.prior, self.weight_scale)
-            net = SparseNetwork(NETWORK, X, *size, *priors, layout.groups, forced, encode=False)
+            net = SparseNetwork.of_layout(NETWORK, self.X, layout, self.prior, self.weight_scale)
             self.family.add_to(TERM, net, seen.y, seen.row_weights, **more)
         return model

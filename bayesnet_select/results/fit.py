@@ -74,9 +74,15 @@ class Fit:
 
     @cached_property
     def forced(self) -> list[str]:
-        """The inputs that the prior leaves no doubt about."""
+        """The inputs that the prior leaves no doubt about. The ``confounders`` come last."""
         prior = self.table.get("prior_inclusion")
-        return [] if prior is None else list(prior.index[prior >= 1 - 1e-12])
+        forced = [] if prior is None else prior.index[prior >= 1 - 1e-12]
+        return sorted(forced, key=self.confounders.__contains__)
+
+    @property
+    def confounders(self) -> list[str]:
+        """The inputs that were forced in only because they predict a forced one."""
+        return self.record.confounders if self.record else []
 
     @property
     def output_names(self) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ class FitRecord:
     clusters_source: str | None = None  # These two are what ``clusters_`` and ``time_`` say.
     time_source: str | None = None
     lookup_column: str | None = None  # A new row has its cluster or its time in this column of X.
+    confounders: list[str] = field(default_factory=list)  # These were forced in too, beside ``forced``.
     weight_kind: str | None = None
     tempering: float = 1.0  # Every row's weight was divided by this.
     doubts: list[str] = field(default_factory=list)  # These are faults in the evidence, for the verdict.

@@ -17,6 +17,7 @@ from bayesnet_select.families import Family, family_named
 from bayesnet_select.kernel.state import Workspace
 from bayesnet_select.network.inputs import check_values, current_value
 from bayesnet_select.network.model import SparseNetwork
+from bayesnet_select.network.signs import with_signs
 from bayesnet_select.sampler.chain import ChainState, Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import TUNING_INTERVAL, MovePlan
@@ -34,6 +35,7 @@ _log = logging.getLogger("pymc")
 _PATIENCE = 50  # A chain has this many draws to leave an impossible start.
 _BATCH_WORK = 1e6  # Above this many rows times connections, the overhead of a call no longer matters.
 _MOST_ROUNDS = 4
+_NEAR_ZERO = 1e-3
 # A matched likelihood is checked after these numbers of draws, and as tuning ends.
 _CHECKED_AFTER = frozenset(2 * TUNING_INTERVAL * 2**doublings for doublings in range(30))
 _RETUNING = 100  # A chain that gives up its match is tuned again for this many unrecorded draws.
@@ -259,6 +261,9 @@ class KernelBlock:
         values["on"] = self.net.layout.effective(values["on"])
         if not chain.draws_made and not self.net.wiring.allows(values["on"]):
             values["on"] = self.net.start
+        if self.net.layout.directions:  # A weight whose sign is fixed could never leave 0.
+            weights = np.where(values["weights"] == 0, _NEAR_ZERO, values["weights"])
+            values["weights"] = with_signs(self.net.layout, weights, values["on"])
         values["weights"] = values["weights"] * values["on"]
         for field, value in values.items():
             self.part(chain.replicas, field)[which] = np.exp(value) if field in self._logged else value

@@ -33,6 +33,10 @@ SMALL = {
     "capped": (exact.Space(3, 1), bns.CappedSparsity()),
     "capped, no units": (exact.Space(6, 0, forced=(2,)), bns.CappedSparsity(1, 0.5)),
     "capped, a group": (GROUPED, bns.CappedSparsity(0.2)),
+    "capped, odds and a direct group": (
+        exact.Space(4, 1, groups=((0, 2), (1,), (3,)), forced=(0,), main_outputs=1, direct=(0,)),
+        bns.CappedSparsity(odds={"g0": 9, "g1": 0.5, "g2": 6}),
+    ),
 }
 small = pytest.mark.parametrize(("space", "prior"), SMALL.values(), ids=SMALL)
 large = pytest.mark.parametrize(
@@ -97,8 +101,17 @@ def test_the_mass_of_each_set_of_inputs_is_exact(space, prior):
     (structures, mass), layout = exact.listed_prior(space, prior), network(space, prior)[1].layout
     sets, which = np.unique(space.links(structures) > 0, axis=0, return_inverse=True)
     alike = (layout.input_widths[:, None] == layout.free_widths) & ~np.array(layout.forced)[:, None]
-    found = np.exp(prior.log_set_masses(layout, sets.astype(int) @ alike))
+    found = np.exp(prior.log_set_masses(layout, sets.astype(int) @ alike) + sets @ prior.log_odds(layout))
     assert found / found.sum() == pytest.approx(np.bincount(which.ravel(), mass))
+
+
+def test_the_odds_of_many_inputs_give_exact_inclusions_and_draws():
+    odds, layout = np.array([3, 1, 1, 0.1, 3, 1, 50, 1, 0.7, 1]), Layout.build(list("abcdefghij"), 0, 1)
+    prior = bns.CappedSparsity(odds=dict(zip(layout.inputs, odds, strict=True)))
+    sets = np.array(list(itertools.product([0, 1], repeat=len(odds))))
+    mass = np.exp(bns.CappedSparsity().log_set_masses(layout, sets)) * (odds**sets).prod(axis=1)
+    assert prior.prior_inclusion(layout) == pytest.approx(mass @ sets / mass.sum())
+    assert_mean(prior.draw(layout, 20_000, np.random.default_rng(0))[None, :, 1:], mass @ sets / mass.sum())
 
 
 def test_the_cap_keeps_the_penalty_for_many_columns():

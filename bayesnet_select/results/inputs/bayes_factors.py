@@ -54,7 +54,7 @@ def _odds_against(draws: NetworkDraws, is_in: np.ndarray) -> np.ndarray:
         against[inputs] = entering.mean()
         for index in inputs[is_ever_in[inputs]]:
             against[index] = leaving[is_in[:, index]].mean()
-    return against
+    return against * np.exp(-draws.prior.log_odds(layout))
 
 
 def search_factors(saved: SavedSearch) -> np.ndarray:

@@ -31,7 +31,7 @@ def relevance(idata: Trace, network: str | None = None, *, output: str | None = 
         Why the input is not a finding on its own, or "" if it is one. "overlaps with a, b": those inputs
         carry much the same information. "evidence against": its Bayes factor is at most 1/3. "too little
         data" to say either way. "no sign of it": hardly a draw has it, but the draws cannot resolve so small
-        a Bayes factor. Otherwise it was "forced in" or "left out".
+        a Bayes factor. Otherwise it was "forced in", "kept as a confounder" or "left out".
 
     The argument ``output`` keeps every column to the paths to that one output.
 

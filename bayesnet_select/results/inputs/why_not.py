@@ -29,6 +29,7 @@ def why_not(fit: SelectingFit) -> pd.Series:
     words.update(pd.Series({name: _overlap_words(names) for name, names in others.items()}, dtype=object))
     words[(table["prior_inclusion"] == 0) & (table["inclusion"] == 0)] = "left out"
     words[fit.forced] = "forced in"
+    words[fit.confounders] = "kept as a confounder"
     return words
 
 

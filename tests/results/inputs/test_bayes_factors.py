@@ -17,7 +17,14 @@ LAYOUT = Layout.build(list("abcdefg"), 2, 1, {"pair": ["e", "f"]}, ["g"])
 
 
 @pytest.mark.parametrize(
-    "prior", [bns.InputSparsity(), bns.CappedSparsity(), bns.TruncatedPoisson(1)], ids=repr
+    "prior",
+    [
+        bns.InputSparsity(),
+        bns.CappedSparsity(),
+        bns.CappedSparsity(odds={"a": 0.3, "d": 5}),
+        bns.TruncatedPoisson(1),
+    ],
+    ids=repr,
 )
 def test_a_likelihood_with_a_factor_for_each_input_gives_those_factors_back(prior):
     rng, factors = np.random.default_rng(0), np.array([4, 4, 4, 0.5, 1, 1])
