@@ -72,7 +72,7 @@ def poisson_prior(space, rate, min_size=3):
 
 
 def default_prior(space):
-    return sparsity_prior(space, max_odds=0.5)
+    return sparsity_prior(space, max_odds=0.5, density="auto")
 
 
 def listed_prior(space, prior):
@@ -84,6 +84,8 @@ def listed_prior(space, prior):
 
 def sparsity_prior(space, a=1, b=1, density=0.3, max_odds=None, odds=None):
     """Every allowed structure, and its probability, which is not renormalised."""
+
+    is_small, density = density == "auto", 0.3 if density == "auto" else density
 
     def given_some(on, slots, width=1):
         chance = 1 - (1 - density) ** (1 / width)
@@ -104,10 +106,14 @@ def sparsity_prior(space, a=1, b=1, density=0.3, max_odds=None, odds=None):
         sets = np.array(list(itertools.product([0, 1], repeat=len(free))))
         mass *= (factors ** (links[:, free] > 0)).prod(axis=1)
         mass /= of_set[sets.sum(axis=1)] @ (factors**sets).prod(axis=1)
-    mass /= (space.units + 1) * np.array([comb(space.units, h) for h in units])
+    by_count = (0.9 if is_small else 1.0) ** np.arange(space.units + 1)
+    mass *= by_count[units] / by_count.sum() / np.array([comb(space.units, h) for h in units])
     for g, columns in enumerate(space.members):
         absent = 0 if g in space.forced else 1
         slots = len(columns) * (units + space.outputs)
+        if is_small:
+            mass *= np.where(links[:, g], small_units_mass(space, structures, g), absent)
+            continue
         if g in space.direct:
             chance, pinned = 1 - (1 - density) ** (1 / len(columns)), len(columns) * space.main_outputs
             mass *= direct[:, : space.main_outputs, 1 + np.array(columns)].all(axis=(1, 2))
@@ -117,6 +123,20 @@ def sparsity_prior(space, a=1, b=1, density=0.3, max_odds=None, odds=None):
     mass *= np.where(live, given_some(leaving.sum(axis=1), space.outputs), 1).prod(axis=1)
     mass *= direct[:, :, 0].all(axis=1) & (inner[:, :, 0] == live).all(axis=1)
     return structures[mass > 0], mass[mass > 0]
+
+
+def small_units_mass(space, structures, g):
+    """Coins for an input's shortcuts and a beta-Bernoulli for its units, given that it has a connection."""
+    (inner, direct, _), columns = space.blocks(structures), 1 + np.array(space.members[g])
+    entering, shortcuts = inner[:, :, columns].sum(axis=(1, 2)), direct[:, :, columns].sum(axis=(1, 2))
+    units, width, slots = space.live(structures).sum(axis=1), len(columns), len(columns) * space.outputs
+    miss, chance = (5 + 0.6 * units) * width, 1 - 0.1 ** (1 / slots)
+    mass = beta(0.5 + entering, miss + width * units - entering) / beta(0.5, miss)
+    mass *= chance**shortcuts * (1 - chance) ** (slots - shortcuts)
+    if g in space.direct:
+        is_pinned = direct[:, : space.main_outputs, columns].all(axis=(1, 2))
+        return mass * is_pinned / chance ** (width * space.main_outputs)
+    return mass / (1 - 0.1 * beta(0.5, miss + width * units) / beta(0.5, miss))
 
 
 def probabilities(output):

@@ -37,7 +37,7 @@ class BNNClassifier(
     Parameters
     ----------
     hidden_units
-        The most units that can be live at once.
+        The most units that can be live at once. ``"auto"`` allows 10 to 80, by the number of rows.
     likelihood
         ``"squared"`` is Liang's exp(-tau H), which tolerates wrong labels. ``"categorical"`` is the
         usual likelihood, which draws more from each row. ``"auto"`` compares the two in short pilot runs,

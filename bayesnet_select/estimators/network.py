@@ -39,7 +39,7 @@ from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.constraints import check_monotone, constrained, with_known_odds
 from bayesnet_select.network.draws import NetworkDraws
 from bayesnet_select.network.likelihoods import check_target
-from bayesnet_select.network.priors import checked_prior
+from bayesnet_select.network.priors import checked_prior, unit_limit
 from bayesnet_select.network.specification import TERM, Specification
 from bayesnet_select.network.target_scale import score_in_units
 from bayesnet_select.results.kinds import NetworkFit, as_kind
@@ -185,7 +185,8 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         outputs = family.output_count(data.classes)
         centre, spread = family.scaling(observed.y, observed.row_weights)
         observed = observed._replace(y=family.typed_target((observed.y - centre) / spread, outputs))
-        layout = Layout.build(data.encoder.columns, self.hidden_units, outputs, data.groups, data.forced)
+        units = unit_limit(self.hidden_units, prior, *data.X.shape)
+        layout = Layout.build(data.encoder.columns, units, outputs, data.groups, data.forced)
         if data.directions or not format_2:
             layout = constrained(layout, prior, data.directions, family.main_outputs(outputs))
         check_monotone(layout, family, choices.slopes)

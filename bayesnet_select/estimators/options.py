@@ -16,7 +16,7 @@ from bayesnet_select.network.priors import StructurePrior
 
 @dataclass(eq=False, repr=False)
 class SizeOptions:
-    hidden_units: int = 10
+    hidden_units: int | str = "auto"
 
 
 @dataclass(eq=False, repr=False)

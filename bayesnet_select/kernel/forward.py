@@ -16,11 +16,17 @@ def evaluate(w: Workspace, f: Forward, exact: bool) -> float:
     for target in range(units + w.graph.outputs):
         if target < units and w.counts.entering[target] == 0:
             continue
-        total = f.pre[target] if target < units else f.output[target - units]
+        total = sums_of(f, target) if target < units else f.output[target - units]
         _weighted_sum(w, f, target, total)
         if target < units:
             activate(f.activation[target], total)
     return score(w, f, exact)
+
+
+@spliced
+def sums_of(f: Forward, unit: int) -> np.ndarray:
+    """Return the line for a unit's weighted sums."""
+    return f.pre[min(unit, len(f.pre) - 1)]
 
 
 @inlined
@@ -112,7 +118,7 @@ def adopt(w: Workspace, log_likelihood: float, first_unit: int, last_unit: int) 
     w.status.log_likelihood = log_likelihood
     for unit in range(first_unit, last_unit):
         if w.counts.entering[unit]:
-            copy(w.now.pre[unit], w.trial.pre[unit])
+            copy(sums_of(w.now, unit), sums_of(w.trial, unit))
             copy(w.now.activation[unit], w.trial.activation[unit])
     for k in range(w.graph.outputs):
         copy(w.now.output[k], w.trial.output[k])

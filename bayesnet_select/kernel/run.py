@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from bayesnet_select.kernel.collapsed.stand_in import average_centre
+from bayesnet_select.kernel.collapsed.sweep import collapsed_sweep
 from bayesnet_select.kernel.compile import entry, inner
 from bayesnet_select.kernel.forward import evaluate
 from bayesnet_select.kernel.ladder import Rungs, describe, swap
@@ -13,7 +15,7 @@ from bayesnet_select.kernel.moves.fold import fold_move
 from bayesnet_select.kernel.moves.gradient import gradient_move
 from bayesnet_select.kernel.moves.scales import draw_variances, rescale_move
 from bayesnet_select.kernel.moves.unit import unit_sweep
-from bayesnet_select.kernel.random import normal
+from bayesnet_select.kernel.random import below, normal, uniform
 from bayesnet_select.kernel.reference import by_reference
 from bayesnet_select.kernel.scoring import call
 from bayesnet_select.kernel.state import Draws, Replicas, Tuning, Workspace
@@ -44,8 +46,8 @@ def _draw(w: Workspace, replicas: Replicas, tuning: Tuning, rungs: Rungs, draws:
         for rung in range(len(rungs.beta) - 1, -1, -1):
             replica = rungs.replica[rung]
             w.status.beta, w.status.prior_beta = rungs.beta[rung], rungs.beta[rung] if rungs.paper else 1.0
-            w.status.step_size, w.status.leapfrogs = tuning.step_size[rung], tuning.leapfrogs[rung]
             load(w, replicas, replica)
+            _take_up_tuning(w, tuning, rung)
             _take_turn(w)
             store(w, replicas, replica)
             replicas.tempered[replica] = w.status.log_likelihood + (log_prior(w) if rungs.paper else 0.0)
@@ -60,13 +62,35 @@ def _draw(w: Workspace, replicas: Replicas, tuning: Tuning, rungs: Rungs, draws:
 
 
 @inner
+def _take_up_tuning(w: Workspace, tuning: Tuning, rung: int) -> None:
+    status, centre = w.status, tuning.centre[rung]
+    status.step_size, status.leapfrogs = tuning.step_size[rung], tuning.leapfrogs[rung]
+    status.batch = tuning.batch[rung]
+    if w.effort.collapsed_moves == 0:
+        return
+    if status.is_tuning or tuning.averaged[rung] == 0:
+        average_centre(w, centre, tuning.averaged[rung])
+        tuning.averaged[rung] += 1
+    for moment in range(2):
+        for k in range(w.graph.outputs):
+            copy(w.stand_in.centre[moment, k], centre[moment, k])
+
+
+@inner
 def _take_turn(w: Workspace) -> None:
     """Apply each move to the replica in the workspace, and then draw its variances and parameters."""
     effort = w.effort
     for _ in range(effort.paper_moves):
         call(w.hooks.paper_move, (w,))
-    for _ in range(effort.gradient_moves):
+    # Short batches mean a poor stand-in, and then the gradient must do more of the work.
+    is_thorough = effort.gradient_share == 1 or uniform(w.stream) < effort.gradient_share + (
+        w.status.batch < 1
+    )
+    for _ in range(effort.gradient_moves * is_thorough):
         gradient_move(w)
+    first = below(w.stream, w.graph.outputs) if effort.collapsed_moves else 0
+    for sweep in range(effort.collapsed_sweeps * (effort.collapsed_moves > 0)):
+        collapsed_sweep(w, (first + sweep) % w.graph.outputs)
     unit_sweep(w)
     for _ in range(effort.exchanges):
         exchange_move(w)
@@ -75,7 +99,7 @@ def _take_turn(w: Workspace) -> None:
     list_live(w)
     for _ in range(effort.folds):
         fold_move(w)
-    for _ in range(effort.rescales):
+    for _ in range(effort.rescales * is_thorough):
         rescale_move(w)
     if w.prior.learn_variance:
         draw_variances(w)
@@ -89,11 +113,11 @@ def _take_turn(w: Workspace) -> None:
 def load(w: Workspace, replicas: Replicas, replica: int) -> None:
     """Unpack a replica and evaluate it afresh, so that rounding in the caches cannot build up."""
     status, counts, on = w.status, w.counts, replicas.on[replica]
-    status.size = status.units = status.free_in = status.forced_in = status.columns_in = 0
+    status.size = status.units = status.free_in = status.forced_in = status.columns_in = status.reaching = 0
     status.attention_out, status.log_odds = w.graph.all_attention, 0.0
     for tally in (counts.entering, counts.leaving, counts.by_input, counts.inputs_by_width):
         fill(tally, 0.0)
-    for tally in (counts.links_by_width, w.tried, w.accepted):
+    for tally in (counts.into_units, counts.links_by_width, w.tried, w.accepted):
         fill(tally, 0.0)
     fill(w.on, 0.0)
     for target in range(w.graph.units + w.graph.outputs):

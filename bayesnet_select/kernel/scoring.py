@@ -21,6 +21,13 @@ def score(w: Workspace, f: Forward, exact: bool) -> float:
 @inner
 def family_score(w: Workspace, f: Forward, exact: bool) -> float:
     """Do as ``score`` does, for outputs that already include any offset or clusters' effects."""
+    if w.status.standing_in:
+        curve, origin = w.stand_in.curve, w.stand_in.origin
+        for k in range(len(f.output)):
+            slope, output, factor = f.slope[k], f.output[k], -1.0 * (k + 1 == w.status.standing_in)
+            for i in range(len(slope)):
+                slope[i] = factor * curve[i] * (output[i] - origin[i])
+        return 0.0
     return call(w.hooks.family_rows[f.output.itemsize // 8], (w, f, np.int64(exact)))
 
 

@@ -11,9 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 HIDDEN_LAYER, SHORTCUT_LAYER, OUTPUT_LAYER, BIAS_LAYER = range(4)
-MOVES = ("gradient", "flip", "unit", "exchange", "rescale", "fold", "birth", "death", "metropolis")
-GRADIENT, FLIP, UNIT, EXCHANGE, RESCALE, FOLD, BIRTH, DEATH, METROPOLIS = range(len(MOVES))
+COLLAPSED_MOVES = ("shortcut", "grow", "link", "swap", "step", "handover", "batch")
+PAPER_MOVES = ("birth", "death", "metropolis")
+MOVES = ("gradient", "flip", "unit", "exchange", "rescale", "fold", *COLLAPSED_MOVES, *PAPER_MOVES)
+GRADIENT, FLIP, UNIT, EXCHANGE, RESCALE, FOLD = range(6)
+SHORTCUT, GROW, LINK, SWAP, STEP, HANDOVER, BATCH, BIRTH, DEATH, METROPOLIS = range(6, len(MOVES))
 ROW_BLOCK = 32
+ROWS_IN_CACHE = 1024  # Sums in single precision also lose little over so many rows.
 EFFECTS = 4  # A cluster has at most this many random effects: its intercept, and then its slopes.
 
 # These scalars change while a replica is being moved. An input is "in" if it has a live connection.
@@ -23,6 +27,11 @@ STATUS = np.dtype(
     + [("tied", np.float64)]  # the share of a change in the output that the clusters' intercepts absorb
     + [("attention_out", np.float64)]  # the total attention of the columns whose input is out
     + [("log_odds", np.float64)]  # the total of ``Prior.by_input`` over the inputs that are in
+    + [("is_tuning", np.int64), ("reaching", np.int64), ("basis_size", np.int64)]
+    + [("standing_in", np.int64)]  # 1 + the output whose stand-in is taking the family's place, or 0
+    + [("batch", np.float64)]  # the mean number of collapsed moves that the likelihood confirms at once
+    # These describe the newcomer, a function that may join a basis.
+    + [(f"new_{name}", np.float64) for name in ("pull", "square", "mean", "precision")]
 )
 
 
@@ -38,7 +47,7 @@ class Forward(NamedTuple):
     """One evaluation of the network on the data."""
 
     table: Table
-    pre: np.ndarray  # (units, rows): the units' weighted sums, before the tanh
+    pre: np.ndarray  # (units, rows): the units' weighted sums, or one line for all if no move rereads them
     activation: np.ndarray  # (units, rows)
     output: np.ndarray  # (outputs, rows)
     slope: np.ndarray  # (outputs, rows) float32: the derivative of the log-likelihood by each output
@@ -68,6 +77,8 @@ class Graph(NamedTuple):
     neighbours: np.ndarray  # each source's most correlated other columns, as sources
     attention: np.ndarray  # each input's chance of being offered entry in a sweep
     all_attention: float  # the total attention of all columns
+    columns: np.ndarray  # the columns as sources, sorted by their input
+    first_column: np.ndarray  # each input's first place in ``columns``, and then the total
 
 
 class Prior(NamedTuple):
@@ -78,6 +89,7 @@ class Prior(NamedTuple):
     by_units: np.ndarray
     by_width: np.ndarray
     by_link: np.ndarray
+    by_reach: np.ndarray
     column_density: np.ndarray
     biases_always_on: bool
     density: float
@@ -91,7 +103,15 @@ class Prior(NamedTuple):
 class Effort(NamedTuple):
     """How often each move is tried in one turn of a replica."""
 
+    collapsed_moves: int = 0  # in a sweep over one output
+    collapsed_sweeps: int = 1
+    # These are the shares of the moves on shortcuts, whole units and links, of swaps and of steps. Redraws
+    # have the rest.
+    collapsed_shares: tuple[float, float, float, float, float] = (0.2, 0.2, 0.2, 0.05, 0.3)
+    handovers: int = 0
+    least_step: float = 0.03  # of a unit's incoming weights, in their prior's standard deviations
     gradient_moves: int = 0
+    gradient_share: float = 1.0  # the share of the turns in which those and the rescales are made
     flip_sweeps: int = 0
     flip_share: float = 1.0  # the share of the connections that a sweep considers
     unit_moves: int = 0
@@ -111,6 +131,10 @@ class Counts(NamedTuple):
     entering: np.ndarray  # the connections into each target
     leaving: np.ndarray  # the connections out of each unit
     by_input: np.ndarray  # the connections out of each input
+    into_units: np.ndarray  # those of them that enter units
+    reaching: (
+        np.ndarray
+    )  # a list of the inputs that have any of those, in its first ``status.reaching`` places
     inputs_by_width: np.ndarray  # the inputs that are in, for each width class
     links_by_width: np.ndarray  # the connections of those inputs
 
@@ -141,6 +165,38 @@ class Candidate(NamedTuple):
     shift: np.ndarray  # the unit's mean activation, if the output's bias absorbs it
     mean: np.ndarray  # the mean and the precision of the outgoing weight's proposal
     precision: np.ndarray
+
+
+class Basis(NamedTuple):
+    """The functions in which one output is linear, and their weights' posterior under the stand-in."""
+
+    source: np.ndarray
+    weight: np.ndarray  # the current weights
+    pull: np.ndarray  # each function's product with the stand-in's pull
+    gram: np.ndarray  # the functions' products with each other, under the stand-in's precision
+    mean: np.ndarray
+    covariance: np.ndarray
+
+
+class StandIn(NamedTuple):
+    """The Gaussian stand-in for one output's likelihood, and room to work with it. Lines are float32."""
+
+    centre: np.ndarray  # (2, outputs, rows): the mean and the variance of the outputs in the warm-up
+    pull: np.ndarray  # (rows,)
+    line: np.ndarray  # (rows,): the activation of the candidate unit
+    boost: np.ndarray  # (sampled rows,), as are the next five: how many rows each stands for in the precision
+    curve: np.ndarray
+    weighted: np.ndarray  # the precision times a line
+    units: np.ndarray  # each unit's activation
+    kept_units: np.ndarray  # the same before the batch
+    base: np.ndarray  # the slope at an output of 0, where rows depend on each other
+    origin: np.ndarray  # float64: what is added to the output there; empty if the rows are independent
+    products: np.ndarray  # a newcomer's products with the basis
+    direction: np.ndarray  # its regression on the basis
+    leaving: np.ndarray  # the covariances of a function that leaves it
+    changed: np.ndarray  # whether the batch has changed each target
+    kept_weights: np.ndarray
+    kept_on: np.ndarray
 
 
 class External(NamedTuple):
@@ -221,6 +277,9 @@ class Workspace(NamedTuple):
     counts: Counts
     live: LiveList
     candidate: Candidate
+    stand_in: StandIn
+    basis: Basis
+    kept: Basis  # the basis before the batch
     now: Forward  # the current weights' evaluation, in float64
     trial: Forward  # a proposal's evaluation, in float64
     rough: Forward  # an evaluation in float32, which shapes proposals and never decides them
@@ -245,10 +304,13 @@ class Replicas(NamedTuple):
 
 
 class Tuning(NamedTuple):
-    """Each rung's step size and number of leapfrog steps, and the tallies from which they are tuned."""
+    """What the warm-up adapts on each rung, and the tallies from which it does so."""
 
     step_size: np.ndarray
     leapfrogs: np.ndarray
+    batch: np.ndarray
+    centre: np.ndarray  # the stand-in's
+    averaged: np.ndarray  # the number of draws that the centre has averaged
     tried: np.ndarray  # (rung, move)
     accepted: np.ndarray
 

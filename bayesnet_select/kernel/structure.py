@@ -25,6 +25,8 @@ def switch(w: Workspace, target: int, source: int, on: bool) -> None:
     elif source > 0:
         owner = graph.input_of[source]
         counts.by_input[owner] += step
+        if target < graph.units:
+            _count_link_to_unit(w, owner, step)
         counts.links_by_width[graph.width_class[owner]] += step
         if counts.by_input[owner] == int(on):
             counts.inputs_by_width[graph.width_class[owner]] += step
@@ -33,6 +35,20 @@ def switch(w: Workspace, target: int, source: int, on: bool) -> None:
             status.forced_in += step * int(graph.forced[owner])
             status.free_in += step * (1 - int(graph.forced[owner]))
             status.log_odds += step * w.prior.by_input[owner]
+
+
+@inner
+def _count_link_to_unit(w: Workspace, owner: int, step: int) -> None:
+    reaching, status = w.counts.reaching, w.status
+    w.counts.into_units[owner] += step
+    if step > 0 and w.counts.into_units[owner] == 1:
+        reaching[status.reaching] = owner
+        status.reaching += 1
+    elif w.counts.into_units[owner] == 0:
+        status.reaching -= 1
+        for place in range(status.reaching):
+            if reaching[place] == owner:
+                reaching[place] = reaching[status.reaching]
 
 
 @inner
@@ -45,6 +61,8 @@ def log_structure(w: Workspace) -> float:
     for width in range(len(prior.by_width)):
         total += w.counts.inputs_by_width[width] * prior.by_width[width, status.units]
         total += w.counts.links_by_width[width] * prior.by_link[width]
+    for owner in w.counts.reaching[: status.reaching if prior.by_reach.size else 0]:
+        total += prior.by_reach[w.graph.width_class[owner], status.units, w.counts.into_units[owner]]
     return total + status.log_odds + log_scaling(w)
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bayesnet_select.kernel.compile import inner
-from bayesnet_select.kernel.forward import outgoing
+from bayesnet_select.kernel.forward import outgoing, sums_of
 from bayesnet_select.kernel.random import passes
 from bayesnet_select.kernel.scoring import score
 from bayesnet_select.kernel.signs import keeps_signs
@@ -56,10 +56,11 @@ def try_connection(w: Workspace, target: int, source: int, change: float) -> flo
 @inner
 def activate_candidate(w: Workspace, f: Forward, unit: int, count: int) -> None:
     """Compute the activation of the candidate unit, which has ``count`` sources."""
-    fill(f.pre[unit], 0.0)
+    sums = sums_of(f, unit)
+    fill(sums, 0.0)
     for c in range(count):
-        add_scaled(f.pre[unit], w.candidate.incoming[c], f.table.X[w.candidate.sources[c]])
-    activate(f.activation[unit], f.pre[unit])
+        add_scaled(sums, w.candidate.incoming[c], f.table.X[w.candidate.sources[c]])
+    activate(f.activation[unit], sums)
 
 
 @inner

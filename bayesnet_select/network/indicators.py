@@ -63,6 +63,10 @@ class Wiring:
             + (links * by_link).sum()
             + (is_in * tables.by_input).sum()
         )
+        if tables.by_reach.size:
+            into_units = layout.split(structure.astype("int64"))[0][:, 1:].sum(axis=0)
+            reach = pt.inc_subtensor(pt.zeros_like(is_in)[np.array(layout.column_input)], into_units)
+            log_prior += pt.as_tensor(tables.by_reach)[width, units, reach].sum()
         allowed = pt.eq((is_in * forced).sum(), forced.sum())
         if layout.direct:
             allowed &= structure[np.flatnonzero(layout.pinned)].all()

@@ -32,8 +32,6 @@ from bayesnet_select.network.inputs import (
 from bayesnet_select.network.likelihoods import Likelihood, checked_scalar
 from bayesnet_select.network.marks import claim, marked
 from bayesnet_select.network.priors import (
-    VARIANCE_SCALE,
-    VARIANCE_SHAPE,
     PriorTables,
     StructurePrior,
     checked_prior,
@@ -220,7 +218,9 @@ class SparseNetwork:
         coords = {f"{name}_connection": layout.labels, f"{name}_input": list(layout.inputs)}
         scale = self.weight_scale
         if self.variance is not None:
-            variance = VARIANCE_SCALE / rng.gamma(VARIANCE_SHAPE, size=(draws, len(LAYERS)))
+            variance = self.tables.variance_scale / rng.gamma(
+                self.tables.variance_shape, size=(draws, len(LAYERS))
+            )
             found["variance"], coords[f"{name}_layer"] = (("layer",), variance), list(LAYERS)
             scale = np.sqrt(variance)[:, layout.layers]
         if scale is not None and not isinstance(scale, Variable):
@@ -245,7 +245,10 @@ class SparseNetwork:
         if scale is None:
             model.add_coord(f"{self.name}_layer", LAYERS)
             self.variance = pm.InverseGamma(
-                f"{name}_variance", VARIANCE_SHAPE, VARIANCE_SCALE, dims=f"{self.name}_layer"
+                f"{name}_variance",
+                self.tables.variance_shape,
+                self.tables.variance_scale,
+                dims=f"{self.name}_layer",
             )
             scale = pt.sqrt(self.variance)[self.layout.layers]
         elif isinstance(scale, Variable):

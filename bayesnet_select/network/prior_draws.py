@@ -4,15 +4,19 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import gammaln, logsumexp, softmax
 
+from bayesnet_select.network import small_units
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.set_priors import log_subsets
 
 
-def input_sparsity(layout: Layout, is_in: np.ndarray, density: float, rng: np.random.Generator) -> np.ndarray:
+def input_sparsity(
+    layout: Layout, is_in: np.ndarray, density: float, has_small_units: bool, rng: np.random.Generator
+) -> np.ndarray:
     """Draw a structure for each row of ``is_in``, which is (draw, input) and says which inputs are in."""
     draws, units, first = len(is_in), layout.units, layout.target_starts
     structures = np.zeros((draws, layout.n_connections), dtype=bool)
-    live = rng.random((draws, units)).argsort(axis=1) < rng.integers(units + 1, size=(draws, 1))
+    by_count = np.exp(small_units.log_unit_counts(units)) if has_small_units else None
+    live = rng.random((draws, units)).argsort(axis=1) < rng.choice(units + 1, (draws, 1), p=by_count)
     present = np.hstack([live, np.ones((draws, layout.outputs), dtype=bool)])
     structures[:, first[:-1]] = present
 
@@ -21,6 +25,9 @@ def input_sparsity(layout: Layout, is_in: np.ndarray, density: float, rng: np.ra
     structures[draw[:, None], first[units:-1] + layout.fan_in + unit[:, None]] = leaving.reshape(
         -1, layout.outputs
     )
+    if has_small_units:
+        small_units.connect_inputs(layout, structures, is_in, rng)
+        return structures
 
     # Each input that is in gets one coin toss for each pair of its column and a live unit or output.
     (draw, owner), widths, targets = np.nonzero(is_in), layout.input_widths, present.sum(axis=1)

@@ -8,17 +8,18 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln, logit, logsumexp, softmax
+from scipy.special import gammaln, log_expit, logit, logsumexp, softmax
 
 from bayesnet_select.checks import check_between, check_count, check_positive
 from bayesnet_select.data.grouping import find_input
-from bayesnet_select.network import counting, prior_draws, set_priors
+from bayesnet_select.network import counting, prior_draws, set_priors, small_units
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.weighted_sets import WeightedSets
 
 # Inverse-gamma priors on the learned weight variances, by layer (hidden, shortcut, output, bias).
 VARIANCE_SHAPE = np.array([3.0, 3.0, 3.0, 3.0])
 VARIANCE_SCALE = np.array([3.0, 5.0, 4.0, 8.0])
+DENSITY = 0.3
 
 
 class PriorTables(NamedTuple):
@@ -37,6 +38,11 @@ class PriorTables(NamedTuple):
     biases_always_on: bool
     density: float  # A proposed unit connects each output with this probability.
     by_input: np.ndarray
+    by_reach: np.ndarray = np.zeros(
+        (0, 0, 0)
+    )  # Unless it is empty, an input with m links to units adds [width, h, m].
+    variance_shape: np.ndarray = VARIANCE_SHAPE
+    variance_scale: np.ndarray = VARIANCE_SCALE
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,9 @@ class TruncatedPoisson:
     def __post_init__(self) -> None:
         check_positive("rate", self.rate)
         check_count("min_size", self.min_size, 0)
+
+    def has_small_units(self, columns: int) -> bool:
+        return False
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "TruncatedPoisson", "rate": float(self.rate), "min_size": int(self.min_size)}
@@ -118,16 +127,17 @@ class TruncatedPoisson:
 class _InputsFirst:
     """A prior that chooses the inputs, then the live units, and then the connections between them."""
 
-    density: float
+    density: float | str
 
     def __post_init__(self) -> None:
-        check_between("density", self.density, 0, 1)
+        if not (isinstance(self.density, str) and self.density == "auto"):
+            check_between('density (unless "auto")', self.density, 0, 1)
         for name, value in self._numbers.items():
             check_positive(name, value)
 
     @property
     def _numbers(self) -> dict[str, float]:
-        return {name: value for name, value in vars(self).items() if name != "odds"}
+        return {name: value for name, value in vars(self).items() if name not in ("odds", "density")}
 
     def log_odds(self, layout: Layout) -> np.ndarray:
         """Return the log of the factor on each input's prior odds."""
@@ -140,35 +150,51 @@ class _InputsFirst:
         sets, log_mass = WeightedSets(log_odds[free]), self._log_mass(len(free))
         return free, sets, log_mass - logsumexp(log_mass + sets.log_totals) if log_odds.any() else log_mass
 
+    def has_small_units(self, columns: int) -> bool:
+        return isinstance(self.density, str) and 0 < columns <= small_units.MOST_COLUMNS
+
     def _log_mass(self, free: int) -> np.ndarray:
         """Return the log prior mass of one particular set of 0, 1, ... ``free`` inputs."""
         raise NotImplementedError
 
     def tables(self, layout: Layout) -> PriorTables:
         q, most, h = layout.outputs, layout.units, np.arange(layout.units + 1)
-        log_off = np.log1p(-self.density)
-        log_odds = np.log(self.density) - log_off
-
-        def none_given_some(slots: np.ndarray | int) -> np.ndarray:
-            return slots * log_off - np.log(-np.expm1(slots * log_off))
-
+        is_small = self.has_small_units(len(layout.columns))
+        density = DENSITY if isinstance(self.density, str) else self.density
+        log_off = np.log1p(-density)
+        log_odds = np.log(density) - log_off
         column_density = -np.expm1(log_off / np.unique(layout.input_widths))
-        by_units = h * (none_given_some(q) - log_odds) - set_priors.log_subsets(most) - np.log(most + 1)
-        for width in layout.input_widths[list(layout.direct)]:
+        by_units = h * (_none_given_some(q * log_off) - log_odds) - set_priors.log_subsets(most)
+        if is_small:
+            unconnected, by_link, by_reach = small_units.input_terms(layout)
+            by_units += small_units.log_unit_counts(most)
+            variances = small_units.VARIANCE_SHAPE, small_units.VARIANCE_SCALE
+            column_density = column_density / 3
+        else:
+            unconnected, by_link = np.tile((h + q) * log_off, (len(column_density), 1)), logit(column_density)
+            by_reach, variances = np.zeros((0, 0, 0)), (VARIANCE_SHAPE, VARIANCE_SCALE)
+            by_units -= np.log(most + 1)
+        width_class = np.unique(layout.input_widths, return_inverse=True)[1]
+        for owner in layout.direct:
             # Its pinned shortcuts are certain, and so it is sure of some connection.
-            by_units += np.log(-np.expm1((h + q) * log_off))
-            by_units -= layout.main_outputs * width * np.log(-np.expm1(log_off / width))
+            by_units += np.log(-np.expm1(unconnected[width_class[owner]]))
+            by_units -= (
+                layout.main_outputs * layout.input_widths[owner] * log_expit(by_link[width_class[owner]])
+            )
         return PriorTables(
             # Every connection but the h + q biases carries the odds of the density.
             by_size=(np.arange(layout.n_connections + 1) - q) * log_odds,
             by_inputs=self._sets(layout)[2],
             by_units=by_units,
-            by_width=np.tile(none_given_some(h + q), (len(column_density), 1)),
-            by_link=logit(column_density) - log_odds,
+            by_width=_none_given_some(unconnected),
+            by_link=by_link - log_odds,
             column_density=column_density,
             biases_always_on=True,
-            density=float(self.density),
+            density=float(density),
             by_input=self.log_odds(layout),
+            by_reach=by_reach,
+            variance_shape=variances[0],
+            variance_scale=variances[1],
         )
 
     def log_set_masses(self, layout: Layout, counts: np.ndarray) -> np.ndarray:
@@ -181,11 +207,19 @@ class _InputsFirst:
         free, sets, log_mass = self._sets(layout)
         sizes = rng.choice(len(free) + 1, draws, p=softmax(log_mass + sets.log_totals))
         is_in[:, free] = sets.draw(sizes, rng)
-        return prior_draws.input_sparsity(layout, is_in, self.density, rng)
+        density = DENSITY if isinstance(self.density, str) else self.density
+        return prior_draws.input_sparsity(
+            layout, is_in, density, self.has_small_units(len(layout.columns)), rng
+        )
 
     def to_dict(self) -> dict[str, Any]:
         kind = InputSparsity if isinstance(self, InputSparsity) else CappedSparsity
-        return {"kind": kind.__name__} | {name: float(value) for name, value in self._numbers.items()}
+        density = self.density if isinstance(self.density, str) else float(self.density)
+        return {
+            "kind": kind.__name__,
+            **{name: float(one) for name, one in self._numbers.items()},
+            "density": density,
+        }
 
     def start(self, layout: Layout) -> np.ndarray:
         """Return a small structure that this prior allows."""
@@ -200,11 +234,12 @@ class InputSparsity(_InputsFirst):
     uniform. An input that is in reaches each live unit and each output with chance ``density``,
     given that it reaches one; a live unit reaches the outputs likewise. Biases are always on.
     The columns of a group share its chance, so a group is as easily let in as a single column.
+    With ``density="auto"`` each input has a chance of its own, which favours many small units.
     """
 
     a: float = 1
     b: float = 1
-    density: float = 0.3
+    density: float | str = DENSITY
 
     def prior_inclusion(self, layout: Layout) -> np.ndarray:
         """Return each input's exact prior probability of inclusion."""
@@ -226,7 +261,7 @@ class CappedSparsity(_InputsFirst):
     """
 
     max_odds: float = set_priors.MAX_ODDS
-    density: float = 0.3
+    density: float | str = "auto"
     odds: Mapping[Any, float] | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
@@ -269,9 +304,21 @@ def checked_prior(given: Any) -> StructurePrior:
     return CappedSparsity() if given is None else given
 
 
+def unit_limit(given: Any, prior: StructurePrior, rows: int, columns: int) -> int:
+    """Return the argument ``hidden_units``, or for "auto" a number that suits the prior and the table."""
+    if isinstance(given, str) and given == "auto":
+        return small_units.enough_units(rows) if prior.has_small_units(columns) else 10
+    return check_count('hidden_units, unless "auto",', given, 0)
+
+
 def prior_from_dict(saved: Mapping[str, Any]) -> StructurePrior:
     kinds = {kind.__name__: kind for kind in get_args(StructurePrior)}
     return kinds[saved["kind"]](**{name: value for name, value in saved.items() if name != "kind"})
+
+
+def _none_given_some(log_none: np.ndarray) -> np.ndarray:
+    """Return the log chance that no coin falls heads, over the chance that some does."""
+    return log_none - np.log(-np.expm1(log_none))
 
 
 def _smallest_structure(layout: Layout) -> np.ndarray:

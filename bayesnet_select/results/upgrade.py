@@ -12,7 +12,7 @@ import numpy as np
 from bayesnet_select.compat.arviz import Trace, group, group_names, with_groups
 from bayesnet_select.kernel.state import Draws
 from bayesnet_select.network.draws import NetworkDraws
-from bayesnet_select.network.priors import InputSparsity
+from bayesnet_select.network.priors import DENSITY, InputSparsity, checked_prior
 from bayesnet_select.network.stored import LIVE_GROUP, live_group, with_dense
 from bayesnet_select.results.prediction.outliers import outlying_rows
 from bayesnet_select.results.record import ATTRIBUTE, FORMAT_VERSION, FitRecord
@@ -74,6 +74,9 @@ def released_parameters(checkpoint: Checkpoint, estimator: Any, plan: Callable[.
     params, changes = estimator.get_params(deep=False), dict[str, Any]()
     if checkpoint.began_in <= 2 and params.get("hazards") == "auto":
         changes["hazards"] = "proportional"
+    if checkpoint.began_in <= 2:
+        prior = checked_prior(params["structure_prior"])
+        changes["structure_prior"] = replace(prior, density=DENSITY) if prior.has_small_units(1) else prior  # type: ignore[call-arg]
     if checkpoint.began_in == 1:
         changes["structure_prior"] = params["structure_prior"] or InputSparsity()
         changes["chains"] = 2 if params["chains"] == "auto" else params["chains"]
@@ -84,8 +87,8 @@ def released_parameters(checkpoint: Checkpoint, estimator: Any, plan: Callable[.
         # Today's "auto" has more to choose from. The checkpoint's digest tells what was chosen then.
         for name in _FORMAT_2_NOISES:
             with suppress(ValueError):  # The target does not suit this likelihood.
-                if plan(likelihood=name).digests.settings == digest:
-                    return {"likelihood": name}
+                if plan(**changes, likelihood=name).digests.settings == digest:
+                    return changes | {"likelihood": name}
     if (
         checkpoint.began_in <= 2
         and params.get("tau") == "auto"

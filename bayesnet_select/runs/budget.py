@@ -13,6 +13,8 @@ from bayesnet_select.runs.chains import Chains
 from bayesnet_select.sampler.chain import Sampler
 
 SMALL_PROBLEM = 16_000  # Under this many rows x sources x outputs, twice the draws are hardly a wait.
+TALL_ROWS = 4000
+FEWEST_DRAWS = 50  # The verdict needs so many.
 MOST_DRAWS = 16_000
 MOST_CELLS = 1e8 / 3  # This limits draws x connections, which the sweeps of a wide network must visit.
 MOST_WORK = 4e11  # This limits rows x connections x gradients to a minute or two of one core.
@@ -62,6 +64,7 @@ class ManyChains(FixedRun):
     WANTED_ERROR = 0.04
     MOST_CHAINS = 64
     WORK_BY_ROWS = 3.5e9  # The limit on work is this times the square root of the rows.
+    SMALL_UNITS_SHARE = 0.35  # Their chains mix faster, and get this share of the limit.
     SWEEP_WORK = 30  # This is the work of visiting one connection that is off.
 
     def resumed(self, chains: Chains) -> Size:
@@ -80,6 +83,8 @@ class ManyChains(FixedRun):
             return None
         work = _work(sampler, chains, size) + self.SWEEP_WORK * _cells(sampler)
         most = self.WORK_BY_ROWS * np.sqrt(sampler.problem.rows)
+        if sampler.problem.has_small_units:
+            most *= self.SMALL_UNITS_SHARE
         return wanted if wanted.chains * (wanted.tune + wanted.draws) * work <= most else None
 
     def _wanted(self, sampler: Sampler, chains: Chains, size: Size) -> Size | None:
@@ -99,14 +104,17 @@ class ManyChains(FixedRun):
 def plan_run(sampler: Sampler, chains: Any, draws: Any, tune: Any) -> FixedRun:
     layout = sampler.problem.layout
     cells = sampler.problem.rows * (layout.fan_in + layout.units) * layout.outputs
-    factor = 4 if 2 * cells < SMALL_PROBLEM else 2 if cells < SMALL_PROBLEM else 1
+    factor: float = 4 if 2 * cells < SMALL_PROBLEM else 2 if cells < SMALL_PROBLEM else 1
     is_plain = len(sampler.ladder.beta) == 1 and sampler.moves.moves == "tuned"
     if is_plain and all(isinstance(one, str) and one == "auto" for one in (chains, draws, tune)):
-        return ManyChains(Size(MANY_CHAINS, ManyChains.TUNE, ManyChains.DRAWS * factor))
+        if sampler.problem.has_small_units:  # A tall table leaves less doubt, and its draws are dear.
+            factor = min(1.0, (TALL_ROWS / max(sampler.problem.rows, 1)) ** 0.5)
+        first_draws = max(int(ManyChains.DRAWS * factor), FEWEST_DRAWS)
+        return ManyChains(Size(MANY_CHAINS, ManyChains.TUNE, first_draws))
     size = Size(
         chains=_given("chains", chains, 1, 2),
         tune=_given("tune", tune, 0, int(np.clip(5 * len(layout.columns), 300, 1000))),
-        draws=_given("draws", draws, 1, 1000 * factor),
+        draws=_given("draws", draws, 1, int(1000 * factor)),
     )
     return LongChains(size) if draws == "auto" else FixedRun(size)
 
@@ -122,8 +130,17 @@ def _cells(sampler: Sampler) -> int:
 
 def _work(sampler: Sampler, chains: Chains, size: Size) -> float:
     """Estimate the work in one draw of one chain."""
-    problem = sampler.problem
-    passes = np.mean(
-        [(state.tuning.leapfrogs + OUTPUT_WORK * problem.layout.outputs).sum() for state in chains.states]
+    problem, effort = sampler.problem, sampler.moves.effort(sampler.problem, sampler.ladder)
+    connections, tunings = (
+        chains.live(problem.layout, size.draws).size.mean(),
+        [s.tuning for s in chains.states],
     )
-    return problem.rows * (chains.live(problem.layout, size.draws).size.mean() + 20) * passes
+    passes = np.mean([(one.leapfrogs + OUTPUT_WORK * problem.layout.outputs).sum() for one in tunings])
+    work = problem.rows * (connections + 20) * passes * effort.gradient_share
+    if effort.collapsed_moves:
+        basis, moves = connections / 2 / problem.layout.outputs, effort.collapsed_moves + 2 * effort.handovers
+        by_move = len(problem.boost) * basis / 8 + 2 * problem.rows + 1.5 * basis**2 + 600
+        evaluations = np.mean([(effort.collapsed_moves / one.batch + 6).sum() for one in tunings])
+        by_rung = moves * by_move * len(sampler.ladder.beta)
+        work += effort.collapsed_sweeps * (by_rung + evaluations * problem.rows * (basis + 20))
+    return work

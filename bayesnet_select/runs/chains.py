@@ -144,7 +144,10 @@ def _stretch(
     sampler: Sampler, start: ChainState, tune: int, end: int, seconds: float
 ) -> tuple[ChainState, list[Kept]]:
     """Advance a copy of one chain for a moment. It changes nothing else, so a cluster may run it twice."""
-    chain, workspace, pieces = start.copy(), sampler.workspace(), []
+    chain = start.copy()
+    if sampler.warm_up_on_sample(chain, tune, seconds):
+        return chain, []
+    workspace, pieces = sampler.workspace(), []
     workspace = workspace._replace(effort=workspace.effort._replace(fills_weights=False))
     count, deadline = 1, time.monotonic() + seconds
     while chain.draws_made < end:

@@ -48,10 +48,11 @@ def settings_digest(sampler: Sampler, given: tuple[float, ...], chains: int, tun
         f"forced={layout.forced}, units={layout.units}, outputs={layout.outputs})"
     )
     plan = f"MovePlan(moves={moves.moves!r}, step_size={moves.step_size!r}, block_size={moves.block_size!r})"
-    *tables, by_input = problem.tables
+    *tables, by_input, by_reach, _, _ = problem.tables
     # What earlier formats lacked counts only where it is used, so that their checkpoints still match.
     if by_input.any() or layout.direct or layout.directions:
         tables += [by_input, layout.main_outputs, layout.directions, layout.direct]
+    tables += [by_reach] if by_reach.size else []
     model = network.encode(), *tables, problem.family.name, problem.variance, *(given or [1.0])
     return _digest(
         *model, plan.encode(), np.array(sampler.ladder.beta), sampler.ladder.paper, int(chains), tune

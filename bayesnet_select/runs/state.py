@@ -23,6 +23,7 @@ _SAVED = {
         for name in ("beta", "replica", "heading", "swap_chance", "rejection", "counters", "stream", "paper")
     },
 }
+_STAND_IN = ("batch", "centre", "averaged")
 
 
 def saved_states(states: Sequence[ChainState], problem: Problem) -> dict[str, np.ndarray]:
@@ -37,6 +38,8 @@ def saved_states(states: Sequence[ChainState], problem: Problem) -> dict[str, np
     }
     for tally in ("tried", "accepted"):
         found |= by_move(tally, stacked("tuning", tally), MOVES)
+    if problem.has_small_units:
+        found |= {f"stand_in_{field}": stacked("tuning", field) for field in _STAND_IN}
     return found | {"draws_made": np.array([state.draws_made for state in states])}
 
 
@@ -54,6 +57,13 @@ def restored_states(saved: Arrays, problem: Problem) -> list[ChainState]:
             if f"tried_{move}" in saved:
                 tallies[..., at] = saved[f"tried_{move}"][chain], saved[f"accepted_{move}"][chain]
         replicas = Replicas(**parts["replicas"] | {"on": parts["replicas"]["on"] > 0}, parameters=own)
+        unused = (
+            np.ones(rungs),
+            np.zeros((rungs, *problem.centre_shape), np.float32),
+            np.zeros(rungs, np.int64),
+        )
+        for field, default in zip(_STAND_IN, unused, strict=True):
+            parts["tuning"][field] = saved[f"stand_in_{field}"][chain] if problem.has_small_units else default
         tuning = Tuning(**parts["tuning"], tried=tallies[0], accepted=tallies[1])
         return ChainState(replicas, tuning, Rungs(**parts["rungs"]), int(saved["draws_made"][chain])).copy()
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import TUNING_INTERVAL, MovePlan
 from bayesnet_select.sampler.planting import PLANTING_INTERVAL, least_gain, with_product
 from bayesnet_select.sampler.problem import Problem
+from bayesnet_select.sampler.row_sample import stages
 
 _log = logging.getLogger("bayesnet_select")
 
@@ -97,7 +100,7 @@ class Sampler:
 
     def advance(self, workspace: Workspace, chain: ChainState, into: Draws, tuning: bool) -> None:
         """Fill ``into`` with the next draws. While ``tuning``, adapt the step sizes and the ladder too."""
-        done, count = 0, len(into.energy)
+        done, count, workspace.status["is_tuning"] = 0, len(into.energy), tuning
         while done < count:
             stop = (
                 min(count, done + TUNING_INTERVAL - chain.draws_made % TUNING_INTERVAL) if tuning else count
@@ -111,6 +114,28 @@ class Sampler:
                     self.moves.tune(chain.tuning, chain.draws_made)
                 if chain.draws_made % PLANTING_INTERVAL == 0 and self.moves.moves == "tuned":
                     self._plant(workspace, chain)
+
+    def warm_up_on_sample(self, chain: ChainState, tune: int, seconds: float) -> bool:
+        """If the chain's warm-up is still on a sample of the rows, go on with it and return True."""
+        planned = stages(self.problem.rows, tune) if self.problem.is_sorted else []
+        stage = next((one for one in planned if chain.draws_made < one.stop), None)
+        if stage is None:
+            return False
+        part = replace(self, problem=self.problem.first_rows(stage.rows))
+        workspace, deadline = part.workspace(), time.monotonic() + seconds
+        workspace = workspace._replace(effort=workspace.effort._replace(fills_weights=False))
+        if chain.draws_made == 0 and self.moves.step_size is None:
+            chain.tuning.step_size[:] *= math.sqrt(self.problem.rows / stage.rows)
+        while chain.draws_made < stage.stop and time.monotonic() < deadline:
+            part.advance(workspace, chain, part.empty_draws(1), tuning=True)
+        if chain.draws_made == stage.stop:
+            chain.tuning.averaged[:] = 0  # The rows that join have no centre yet.
+            if self.moves.step_size is None:
+                following = (
+                    self.problem.rows if stage == planned[-1] else planned[planned.index(stage) + 1].rows
+                )
+                chain.tuning.step_size[:] *= math.sqrt(stage.rows / following)
+        return True
 
     def _plant(self, workspace: Workspace, chain: ChainState) -> None:
         """Add a product to the replica that the workspace holds, and keep it if it fits clearly better."""

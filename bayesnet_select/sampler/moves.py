@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesnet_select.checks import check_choice, check_count, check_positive
-from bayesnet_select.kernel.state import BIRTH, GRADIENT, METROPOLIS, MOVES, Effort, Tuning
+from bayesnet_select.kernel.state import BATCH, BIRTH, GRADIENT, METROPOLIS, MOVES, Effort, Tuning
 from bayesnet_select.sampler.ladder import NEEDS_FIXED_SCALES, LadderPlan
 from bayesnet_select.sampler.problem import Problem
 
@@ -18,6 +18,10 @@ METROPOLIS_ACCEPTANCE = 0.3
 TRAJECTORY = 4.0  # This is the longest distance that a gradient move aims to cover.
 LEAPFROGS = (4, 50)  # These are the fewest and the most steps in a trajectory.
 PAPER_MOVES = 200  # Each rung makes this many of the paper's moves in a draw.
+COLLAPSED_MOVES = 100  # A sweep makes this many, and two more for each column.
+BATCH_ACCEPTANCE = 0.7
+BATCH_LENGTHS = (0.5, 4.0, 50.0)  # These are the least, the first and the greatest mean length of a batch.
+GRADIENT_SHARE = 0.02  # Beside a good stand-in, gradient moves only guard against a chain that is stuck.
 
 
 @dataclass(frozen=True)
@@ -54,19 +58,22 @@ class MovePlan:
         if self.moves == "paper":
             rounds = 20 if len(ladder.beta) > 1 else 1
             return Effort(paper_moves=PAPER_MOVES // rounds, block_size=int(self.block_size), rounds=rounds)
-        columns = len(problem.layout.columns)
-        births = min(4 + columns // 4, 100)  # Wide data get more.
-        share = min(1.0, 3 / problem.layout.outputs)  # With many outputs, each trial costs more.
-        return Effort(
-            gradient_moves=1,
-            rescales=3 if problem.variance is None else 0,
-            flip_sweeps=1,
-            flip_share=share,
-            unit_moves=births + 4 if problem.layout.units else 0,
-            birth_share=births / (births + 4),
-            folds=1 if problem.layout.units else 0,
-            exchanges=math.ceil(share * min(columns // 2, 100)) if columns > 1 else 0,
+        layout, single = problem.layout, _single_moves(problem)
+        if not problem.has_small_units:  # A few wide units mix faster by gradients and flips.
+            return single
+        columns = len(layout.columns)
+        effort = single._replace(
+            collapsed_moves=COLLAPSED_MOVES + 2 * columns,
+            collapsed_sweeps=min(layout.outputs, 3),
+            handovers=columns // 2,
+            least_step=min(0.1, 3 / math.sqrt(problem.rows + 1)),
+            rescales=min(single.rescales, 1),
+            folds=0,
         )
+        # The collapsed moves cannot reach a unit that outputs share, and know nothing of fixed signs.
+        if layout.outputs > 1 or any(layout.directions):
+            return effort._replace(collapsed_moves=effort.collapsed_moves // 2)
+        return effort._replace(flip_sweeps=0, unit_moves=0, exchanges=0, gradient_share=GRADIENT_SHARE)
 
     def start(self, problem: Problem, ladder: LadderPlan) -> Tuning:
         count = len(ladder.beta)
@@ -76,10 +83,13 @@ class MovePlan:
             step_size = np.sqrt(self.step_size / (np.array(ladder.beta) if ladder.paper else np.ones(count)))
         else:
             step_size = np.full(count, float(self.step_size))
-        return Tuning(step_size, _leapfrogs(step_size), *np.zeros((2, count, len(MOVES)), dtype=np.int64))
+        centre = np.zeros((count, *problem.centre_shape), dtype=np.float32)
+        stand_in = np.full(count, BATCH_LENGTHS[1]), centre, np.zeros(count, dtype=np.int64)
+        tallies = np.zeros((2, count, len(MOVES)), dtype=np.int64)
+        return Tuning(step_size, _leapfrogs(step_size), *stand_in, *tallies)
 
     def tune(self, tuning: Tuning, draws_made: int) -> None:
-        """Move the step sizes towards the target acceptance rate, by Robbins and Monro's method.
+        """Move the steps and the batches towards their acceptance rates, by Robbins and Monro's method.
 
         The gain depends only on the draws made so far, because PyMC 5 does not reveal the warm-up's length.
         """
@@ -91,7 +101,27 @@ class MovePlan:
             gain = 2.0 / (draws_made / TUNING_INTERVAL) ** 0.6
             tuning.step_size[:] = np.clip(tuning.step_size * np.exp(gain * surplus), 1e-8, 1e3)
             tuning.leapfrogs[:] = _leapfrogs(tuning.step_size)
+        tried = tuning.tried[:, BATCH]
+        surplus = (tuning.accepted[:, BATCH] - BATCH_ACCEPTANCE * tried) / np.maximum(tried, 1)
+        tuning.batch[:] = np.clip(tuning.batch * np.exp(2 * surplus), *BATCH_LENGTHS[::2])
         tuning.tried[:] = tuning.accepted[:] = 0
+
+
+def _single_moves(problem: Problem) -> Effort:
+    """Return the effort of the moves that change a connection or a unit while the others stand still."""
+    columns = len(problem.layout.columns)
+    births = min(4 + columns // 4, 100)  # Wide data get more.
+    share = min(1.0, 3 / problem.layout.outputs)  # With many outputs, each trial costs more.
+    return Effort(
+        gradient_moves=1,
+        rescales=3 if problem.variance is None else 0,
+        flip_sweeps=1,
+        flip_share=share,
+        unit_moves=births + 4 if problem.layout.units else 0,
+        birth_share=births / (births + 4),
+        folds=1 if problem.layout.units else 0,
+        exchanges=math.ceil(share * min(columns // 2, 100)) if columns > 1 else 0,
+    )
 
 
 def _leapfrogs(step_size: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,8 @@ from bayesnet_select.kernel import state
 from bayesnet_select.kernel.linking import with_hooks
 from bayesnet_select.network.clusters import outputs_with_effects
 from bayesnet_select.network.connections import LAYERS, Layout
-from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE, PriorTables
-from bayesnet_select.sampler import screening
+from bayesnet_select.network.priors import PriorTables
+from bayesnet_select.sampler import row_sample, screening
 from bayesnet_select.sampler.clustering import Clustering
 
 SLAB_ROWS = 4096
@@ -39,6 +39,9 @@ class Problem:
     constants: tuple[float, ...]  # the constants of the priors on ``family.sampled``
     clustering: Clustering
     is_shifted: bool  # whether the outputs are centred or offset, as in kernel/shift.py
+    is_sorted: bool  # whether the rows are in an order that makes any first part of them a sample
+    boost: np.ndarray  # how many rows each of the first stands for, in the stand-in's precision
+    rows_interact: bool  # whether clusters or centring make one row's likelihood depend on another's output
 
     @classmethod
     def build(
@@ -54,16 +57,23 @@ class Problem:
         is_shifted: bool = False,
         is_centred: bool = False,
     ) -> Problem:
-        if observed.clusters is not None:
-            order = np.argsort(observed.clusters, kind="stable")
-            X, observed = X[order], observed.take(order)
-        rows = len(X)
+        rows, is_shifted = len(X), is_shifted or is_centred
         padded = max(1, -(-rows // state.ROW_BLOCK)) * state.ROW_BLOCK
+        # A likelihood outside the kernel must see all the rows at once, and so must the clusters and a shift.
+        whole = family.name is None or observed.clusters is not None or is_shifted
+        order, boost = None, np.ones(padded, dtype=np.float32)
+        if observed.clusters is not None:
+            by_cluster = np.argsort(observed.clusters, kind="stable")
+            X, observed = X[by_cluster], observed.take(by_cluster)
+        elif rows > 2 * row_sample.FIRST_ROWS and tables.by_reach.size and not whole:
+            order, sampled = row_sample.sample_first(X, observed.counts)
+            observed, boost = observed.take(order), boost if sampled is None else sampled
         lines = family.targets(observed.y, layout.outputs, observed.exposures)
-        is_shifted |= is_centred
         more = is_shifted * (layout.outputs + 1)
         exact = state.Table(_zeros(layout.fan_in, padded), _zeros(len(lines) + more, padded), _zeros(padded))
         exact.X[0], exact.X[1:, :rows], exact.weight[:rows] = 1.0, X.T, observed.counts
+        for line in exact.X[1:, :rows] if order is not None else ():
+            line[:] = line[order]
         exact.y[: len(lines), :rows] = lines
         if is_centred:
             exact.y[-1, :rows] = 1 / rows
@@ -71,11 +81,35 @@ class Problem:
         with np.errstate(over="ignore"):  # Single precision only shapes proposals.
             for into, values in zip(rough, exact, strict=True):
                 into[:] = values
-        # A likelihood outside the kernel must see all the rows at once, and so must the clusters and a shift.
-        whole = family.name is None or observed.clusters is not None or is_shifted
-        data = exact, rough, _slabs(rough, 1 if whole else -(-padded // SLAB_ROWS)), _graph(layout, X, lines)
+        slabs = _slabs(rough, 1 if whole else -(-padded // SLAB_ROWS))
+        data = exact, rough, slabs, _graph(layout, exact.X[1:, :rows].T, lines)
         clustering = Clustering.of(X, observed, outputs_with_effects(family, layout))
-        return cls(layout, tables, rows, *data, family, variance, given, constants, clustering, is_shifted)
+        likelihood = family, variance, given, constants, clustering, is_shifted
+        return cls(
+            layout,
+            tables,
+            rows,
+            *data,
+            *likelihood,
+            order is not None,
+            boost,
+            is_centred or clustering.used > 0,
+        )
+
+    def first_rows(self, rows: int) -> Problem:
+        """Return the same problem on a sample of its rows. They must be a multiple of ``ROW_BLOCK``."""
+        exact, rough = (state.Table(*(one[..., :rows].copy() for one in t)) for t in (self.exact, self.rough))
+        slabs, boost = _slabs(rough, -(-rows // SLAB_ROWS)), row_sample.boost_among(self.boost, rows)
+        return replace(self, rows=rows, exact=exact, rough=rough, slabs=slabs, boost=boost)
+
+    @property
+    def has_small_units(self) -> bool:
+        return self.tables.by_reach.size > 0
+
+    @property
+    def centre_shape(self) -> tuple[int, int, int]:
+        """The shape of the stand-in's centre, which is empty where no stand-in is used."""
+        return 2, self.layout.outputs, len(self.exact.weight) * self.has_small_units
 
     @cached_property
     def parameter_starts(self) -> dict[str, np.ndarray]:
@@ -112,7 +146,9 @@ class Problem:
         """Allocate all the arrays that the kernel needs, and link it to the family."""
         layout, padded = self.layout, len(self.exact.weight)
         total, units, outputs = layout.n_connections, layout.units, layout.outputs
-        widths = len(self.tables.by_width)
+        widths, inputs = len(self.tables.by_width), len(layout.inputs)
+        most = layout.fan_in + units if effort.collapsed_moves else 0
+        sums = units if effort.flip_sweeps or effort.paper_moves else 1
         external_rows = padded if self.family.name is None else 0
         parameters = np.array([*self.start_vector[: self.family_size], *self.given, *self.constants], float)
         workspace = state.Workspace(
@@ -129,7 +165,7 @@ class Problem:
             variance=np.ones(len(LAYERS)),
             stream=np.zeros(4, dtype=np.uint64),
             counts=state.Counts(
-                *map(_integers, (units + outputs, units, len(layout.inputs), widths, widths))
+                *map(_integers, (units + outputs, units, inputs, inputs, inputs, widths, widths))
             ),
             live=state.LiveList(
                 _integers(units + outputs + 1), _integers(total), _integers(total), *np.zeros((7, total))
@@ -141,11 +177,14 @@ class Problem:
                 np.zeros(outputs, bool),
                 *np.zeros((4, outputs)),
             ),
-            now=self._forward(self.exact),
-            trial=self._forward(self.exact),
-            rough=self._forward(self.rough),
+            stand_in=self._stand_in(most),
+            basis=_basis(most),
+            kept=_basis(most),
+            now=self._forward(self.exact, sums),
+            trial=self._forward(self.exact, sums),
+            rough=self._forward(self.rough, 1),
             slabs=state.Table(*map(_writable, self.slabs)),
-            slab=self._forward(state.Table(*(values[0] for values in self.slabs))),
+            slab=self._forward(state.Table(*(values[0] for values in self.slabs)), 1),
             pull=_zeros(2, 2, padded, dtype=np.float32),
             external=state.External(0, *np.zeros((2, outputs, external_rows))),
             tried=_integers(len(state.MOVES)),
@@ -158,15 +197,35 @@ class Problem:
             **{name: _writable(value) for name, value in self.tables._asdict().items()},
             min_size=int(np.isfinite(self.tables.by_size).argmax()),
             learn_variance=self.variance is None,
-            variance_shape=VARIANCE_SHAPE,
-            variance_scale=VARIANCE_SCALE,
         )
 
-    def _forward(self, table: state.Table) -> state.Forward:
+    def _stand_in(self, most: int) -> state.StandIn:
+        layout, rows, sampled = self.layout, len(self.exact.weight), len(self.boost)
+        lines = partial(_zeros, dtype=np.float32)
+        return state.StandIn(
+            centre=lines(2, layout.outputs, rows),
+            pull=lines(rows),
+            line=lines(rows),
+            boost=_writable(self.boost),
+            curve=lines(sampled),
+            weighted=lines(sampled),
+            units=lines(layout.units, sampled),
+            kept_units=lines(layout.units, sampled),
+            base=lines(sampled),
+            origin=_zeros(rows * self.rows_interact),
+            products=np.zeros(most + 4),
+            direction=np.zeros(most + 1),
+            leaving=np.zeros(most),
+            changed=np.zeros(layout.units + layout.outputs, dtype=bool),
+            kept_weights=np.zeros(layout.n_connections),
+            kept_on=np.zeros(layout.n_connections, dtype=bool),
+        )
+
+    def _forward(self, table: state.Table, sums: int) -> state.Forward:
         units, outputs, rows, dtype = self.layout.units, self.layout.outputs, len(table.weight), table.X.dtype
         return state.Forward(
             table=state.Table(*map(_writable, table)),
-            pre=_zeros(units, rows, dtype=dtype),
+            pre=_zeros(max(sums, 1), rows, dtype=dtype),
             activation=_zeros(units, rows, dtype=dtype),
             output=_zeros(outputs, rows, dtype=dtype),
             slope=_zeros(outputs, rows, dtype=np.float32),
@@ -193,6 +252,12 @@ def _slabs(table: state.Table, count: int) -> state.Table:
             part = values[..., slab * rows : (slab + 1) * rows]
             into[slab, ..., : part.shape[-1]] = part
     return slabs
+
+
+def _basis(most: int) -> state.Basis:
+    weight, pull, mean = np.zeros((3, most))
+    gram, covariance = np.zeros((2, most + 3, most))  # The kernel reads four lines at a time.
+    return state.Basis(_integers(most), weight, pull, gram, mean, covariance)
 
 
 def _integers(count: int) -> np.ndarray:
@@ -229,4 +294,6 @@ def _graph(layout: Layout, X: np.ndarray, targets: np.ndarray) -> state.Graph:
         neighbours=screening.neighbours(X, by_column),
         attention=attention,
         all_attention=float(attention @ layout.input_widths),
+        columns=1 + np.argsort(layout.column_input, kind="stable"),
+        first_column=np.cumsum([0, *layout.input_widths], dtype=np.int64),
     )

@@ -9,7 +9,6 @@ from bayesnet_select import CappedSparsity, InputSparsity, TruncatedPoisson
 from bayesnet_select.data.observed import Observed, Slope
 from bayesnet_select.families import Family
 from bayesnet_select.network.connections import Layout
-from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE
 from bayesnet_select.sampler.problem import Problem
 from tests import exact
 from tests.kernel.outcomes import OUTCOMES, family_of
@@ -85,8 +84,8 @@ class Case:
     @cached_property
     def scales(self):
         """Prior draws of the weight variance by layer, and of the family's and the clusters' own."""
-        rng, shape = np.random.default_rng(1), (self.draws, len(VARIANCE_SHAPE))
-        variance = VARIANCE_SCALE / rng.gamma(VARIANCE_SHAPE, size=shape)
+        rng, shape, tables = np.random.default_rng(1), (self.draws, 4), self.problem.tables
+        variance = tables.variance_scale / rng.gamma(tables.variance_shape, size=shape)
         own, spread = (
             self.outcome.draw(rng, self.draws),
             np.abs(rng.standard_normal((self.draws, self.effects))),

@@ -13,7 +13,10 @@ import numpy as np
 import pytest
 from numba import njit, typeof, types
 
+from bayesnet_select import CappedSparsity
 from bayesnet_select.kernel import ladder, linking
+from bayesnet_select.kernel.collapsed import handover, moves, stand_in, sweep
+from bayesnet_select.kernel.collapsed.basis import log_stand_in
 from bayesnet_select.kernel.compile import inner, pointer
 from bayesnet_select.kernel.moves import exchange as move_exchange
 from bayesnet_select.kernel.moves import flip as move_flip
@@ -22,10 +25,10 @@ from bayesnet_select.kernel.moves import gradient as move_gradient
 from bayesnet_select.kernel.moves import paper as move_paper
 from bayesnet_select.kernel.moves import scales as move_scales
 from bayesnet_select.kernel.moves import unit as move_unit
-from bayesnet_select.kernel.random import new_streams
+from bayesnet_select.kernel.random import new_streams, passes, uniform
 from bayesnet_select.kernel.reference import Reference
 from bayesnet_select.kernel.run import run_draws
-from bayesnet_select.kernel.state import MOVES, Effort, Replicas, Tuning
+from bayesnet_select.kernel.state import COLLAPSED_MOVES, MOVES, Effort, Replicas, Tuning
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
@@ -51,6 +54,7 @@ CASES = {
     "paper, three classes": Case(THREE, POISSON, tau=0.7),
     "paper, no data": Case(TWO, POISSON, with_data=False, draws=30_000),
     "groups": Case(GROUPED, SPARSITY, learned=True),
+    "small units": Case(GROUPED, CappedSparsity(), learned=True),
     "forced": Case(FORCED, SPARSITY, learned=True),
     "monotone": Case(MONOTONE, ODDS, learned=True),
     "partly monotone": Case(PARTLY_MONOTONE, ODDS, tau=0.7, learned=True),
@@ -83,6 +87,7 @@ CASES = {
     "tempered student": Case(TWO, SPARSITY, "student", learned=True, beta=0.4),
 }
 TIMES = 21  # odd, because an exchange undoes itself
+KINDS = COLLAPSED_MOVES[:5]
 EFFORTS = {
     "gradient": Effort(gradient_moves=1),
     "flip": Effort(flip_sweeps=1, flip_share=0.8),
@@ -91,10 +96,24 @@ EFFORTS = {
     "rescale": Effort(rescales=1),
     "fold": Effort(folds=3),
     "scales and noise": Effort(),
-    "all at once": Effort(gradient_moves=1, flip_sweeps=1, unit_moves=2, exchanges=1, rescales=1, folds=1),
+    **{
+        name: Effort(collapsed_moves=4, collapsed_shares=tuple(float(name == one) for one in KINDS))
+        for name in (*KINDS, "redraw")
+    },
+    "handover": Effort(collapsed_moves=1, collapsed_shares=(0.0,) * 5, handovers=1),
+    "all at once": Effort(
+        gradient_moves=1,
+        flip_sweeps=1,
+        unit_moves=2,
+        exchanges=1,
+        rescales=1,
+        folds=1,
+        collapsed_moves=8,
+        handovers=1,
+    ),
     "paper": Effort(paper_moves=5, block_size=3),
 }
-COUNTS = ("gradient_moves", "flip_sweeps", "exchanges", "rescales", "folds", "paper_moves")
+COUNTS = ("collapsed_moves", "gradient_moves", "flip_sweeps", "exchanges", "rescales", "folds", "paper_moves")
 STEP_SIZE, LEAPFROGS = 1.2, 3  # coarse, so that the accept step has work to do
 
 
@@ -105,6 +124,8 @@ def applies(move, case):
         return move == "all at once"
     if move == "all at once" or (case == "paper, no data" and move not in ("paper", "unit", "fold")):
         return False
+    if EFFORTS[move].collapsed_moves:
+        return case in ("paper", "small units", "three classes") or (case, move) == ("monotone", "grow")
     return not learned if move == "paper" else learned or move not in ("rescale", "scales and noise")
 
 
@@ -120,7 +141,9 @@ def exact_draws(name):
 
 
 def with_uneven_attention(problem):
-    """As wide data has it."""
+    """As wide data has it. The stand-in's precision takes only some rows, as on a tall table."""
+    if not problem.rows_interact:
+        problem = replace(problem, boost=np.float32([2, 1, 3, 1, 2]))
     attention = np.resize([0.3, 1.0, 0.6], len(problem.graph.attention))
     total = float(attention @ problem.layout.input_widths)
     return replace(problem, graph=problem.graph._replace(attention=attention, all_attention=total))
@@ -145,7 +168,14 @@ def take_turns(problem, workspace, replicas, step_size, beta):
     count = len(replicas.on)
     sampler = Sampler(problem, MovePlan(), LadderPlan((1.0,) * count))
     tallies = np.zeros((2, count, len(MOVES)), dtype=np.int64)
-    tuning = Tuning(np.full(count, step_size), np.full(count, LEAPFROGS), *tallies)
+    # Any centre must do, so this one has nothing to do with the posterior.
+    centre = np.random.default_rng(5).random(
+        (2, problem.layout.outputs, len(problem.exact.weight)), np.float32
+    )
+    centres = np.tile(centre, (count, 1, 1, 1)), np.ones(count, dtype=np.int64)
+    tuning = Tuning(
+        np.full(count, step_size), np.full(count, LEAPFROGS), np.full(count, 2.0), *centres, *tallies
+    )
     rungs = sampler.ladder.start(np.random.default_rng(4))
     rungs.beta[:] = beta
     run_draws(workspace, replicas, tuning, rungs, sampler.empty_draws(1), 0, 1)
@@ -156,7 +186,7 @@ def in_the_kernel(move, case, problem, replicas):
     rounds, step_size = (9, STEP_SIZE / 3) if move == "all at once" else (TIMES, STEP_SIZE)
     workspace = problem.workspace(EFFORTS[move]._replace(rounds=rounds))
     tuning = take_turns(problem, workspace, replicas, step_size, CASES[case].beta)
-    for tallied in MOVES[:6] if move == "all at once" else {move} & set(MOVES):
+    for tallied in (*MOVES[:6], "batch") if move == "all at once" else {move} & set(MOVES):
         assert tuning.accepted[:, MOVES.index(tallied)].sum() > 0.1 * len(replicas.on)
 
 
@@ -251,11 +281,7 @@ MISTAKES = {
 }
 
 
-@pytest.mark.parametrize("mistake", MISTAKES)
-def test_a_wrong_ratio_fails(mistake):
-    effort, case, *where = MISTAKES[mistake]
-    move = rewritten(*where)
-
+def shift_by(move, case, effort):
     @inner
     def repeated(w):
         for _ in range(TIMES):
@@ -264,12 +290,73 @@ def test_a_wrong_ratio_fails(mistake):
 
     def apply(problem, replicas):
         # The wrong move takes the place of the family's last step in a turn, so that only it is compiled.
-        workspace = problem.workspace(EFFORTS[effort]._replace(**dict.fromkeys(COUNTS, 0)))
+        workspace = problem.workspace(effort)
         compiled = pointer(repeated, types.float64(Reference(typeof(workspace))))
         hooks = workspace.hooks._replace(draw_parameters=compiled.address)
         take_turns(problem, workspace._replace(hooks=hooks), replicas, STEP_SIZE, 1.0)
 
-    assert shift_in_standard_errors(case, apply)[0] > LIMIT
+    return shift_in_standard_errors(case, apply)[0]
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_wrong_ratio_fails(mistake):
+    effort, case, *where = MISTAKES[mistake]
+    assert shift_by(rewritten(*where), case, EFFORTS[effort]._replace(**dict.fromkeys(COUNTS, 0))) > LIMIT
+
+
+# The collapsed move, its module, a mistake in that, and the share of the stand-in that the likelihood
+# corrects.
+COLLAPSED_MISTAKES = {
+    "nothing": ("step_unit", moves, "count", "count", 1.0),
+    "a stand-in that is counted twice": ("step_unit", moves, "count", "count", 0.0),
+    "a shortcut with no prior": (
+        "flip_shortcut",
+        moves,
+        "log_factor + _structure_gain(w, before)",
+        "log_factor",
+        1.0,
+    ),
+    "a birth with no chance of its columns": (
+        "bear_unit",
+        moves,
+        "log_odds -= math.log(c *",
+        "math.log(c *",
+        1.0,
+    ),
+    "a link with no count": ("flip_link", moves, " * (columns + 1)", " / 4", 1.0),
+    "a swap with no prior": ("swap_column", moves, "(log_structure(w) - before)", "0.0", 1.0),
+    "a step with no Jacobian": ("step_unit", moves, "count * log_factor,", "-2 * count * log_factor,", 1.0),
+    "a handover with no prior": ("hand_over", handover, "log_structure(w)", "0.0", 1.0),
+}
+
+
+@pytest.mark.parametrize("mistake", COLLAPSED_MISTAKES)
+def test_a_wrong_collapsed_move_fails(mistake):
+    name, module, right, wrong, corrected = COLLAPSED_MISTAKES[mistake]
+    move, k = (
+        (getattr(module, name) if right == wrong else rewritten(module, name, right, wrong)),
+        np.int64(0),
+    )
+    is_handover, is_birth = name == "hand_over", name == "bear_unit"
+
+    @inner
+    def batch(w):
+        stand_in.expand(w, np.int64(k))
+        sweep._build_basis(w, np.int64(k))
+        for _ in range(3):
+            size, before = w.status.basis_size, log_stand_in(w)
+            if is_birth and uniform(w.stream) < 0.5:
+                result = 1.0 * moves.kill_unit(w, np.int64(k))
+            else:
+                result = 1.0 * move(w, np.int64(k))
+            if is_handover and not passes(w.stream, result):
+                sweep._go_back(w, np.int64(k), size)
+            else:
+                sweep._confirm(w, np.int64(k), corrected * (log_stand_in(w) - before), size)
+
+    # With collapsed moves planned, the kernel hands the workspace its centre.
+    z = shift_by(batch, "small units", Effort(collapsed_moves=1, collapsed_sweeps=0))
+    assert (z > LIMIT) == (mistake != "nothing")
 
 
 # The case, a module that the kernel calls by address, and a mistake in it.

@@ -1,0 +1,128 @@
+"""The Gaussian stand-in for the log-likelihood of one output f, which is ``pull @ f - f' P f / 2``.
+
+It is a second-order expansion around the *centre*, the average output of the warm-up. It may depend on all
+that a sweep holds fixed, such as the noise and the other outputs, and must not depend on f. On a tall table
+only the slope takes every row. The precision P takes a weighted sample of them, which comes first in the
+table.
+"""
+
+import math
+
+import numpy as np
+
+from bayesnet_select.kernel.compile import inner
+from bayesnet_select.kernel.scoring import score
+from bayesnet_select.kernel.state import Workspace
+from bayesnet_select.kernel.vectors import add_scaled, copy, fill
+
+NUDGE = 0.1  # A finite difference takes this share of the other outputs' distance from their centres.
+LEAST_VARIANCE = 1e-8  # Over a shorter distance, the change in a slope would be mostly rounding.
+LEAST_GAIN = 0.02  # The centre forgets the warm-up's past at this rate a draw, or faster.
+
+
+@inner
+def expand(w: Workspace, k: int) -> None:
+    """Set the stand-in for output k.
+
+    The slope and the curvature are averaged over two points, a standard deviation to either side of the
+    centre. Curvature at the centre alone would miss the wall that a confidently classified row meets on one
+    side.
+    """
+    stand_in, trial = w.stand_in, w.trial
+    fill(stand_in.pull, 0.0)
+    fill(stand_in.curve, 0.0)
+    nudged = 0.5 / NUDGE if w.graph.outputs > 1 else 0.0
+    for side in range(2):
+        _place_outputs(w, k, 2.0 * side - 1.0, np.float64(0))
+        add_scaled(stand_in.pull, 0.5 - nudged, trial.slope[k])
+        add_scaled(stand_in.curve, 0.5, trial.curve[k])
+        if side == 0:
+            copy(stand_in.line, trial.slope[k])
+        elif len(stand_in.origin) == 0:
+            _take_secants(w, k)
+        if nudged:
+            _place_outputs(w, k, 2.0 * side - 1.0, np.float64(NUDGE))
+            add_scaled(stand_in.pull, nudged, trial.slope[k])
+    for i in range(len(stand_in.curve)):
+        stand_in.curve[i] *= stand_in.boost[i]
+    if len(stand_in.origin):
+        _find_origin(w, k)
+    weigh(w, k, stand_in.centre[0, k])
+    add_scaled(stand_in.pull[: len(stand_in.curve)], 1.0, stand_in.weighted)
+
+
+@inner
+def _take_secants(w: Workspace, k: int) -> None:
+    """Take each row's curvature from the change in its slope, since a family's own is only an estimate."""
+    curve, below, above, variance = (
+        w.stand_in.curve,
+        w.stand_in.line,
+        w.trial.slope[k],
+        w.stand_in.centre[1, k],
+    )
+    for i in range(len(curve)):
+        secant = (below[i] - above[i]) / (np.float32(2) * np.sqrt(variance[i]))
+        curve[i] = max(secant, np.float32(0)) if variance[i] > LEAST_VARIANCE else curve[i]
+
+
+@inner
+def _place_outputs(w: Workspace, k: int, side: float, nudge: float) -> None:
+    """Score the trial with output k beside its centre, and the others nudged towards where they are now."""
+    for other in range(w.graph.outputs):
+        output, now = w.trial.output[other], w.now.output[other]
+        mean, variance = w.stand_in.centre[0, other], w.stand_in.centre[1, other]
+        if other == k:
+            for i in range(len(output)):
+                output[i] = mean[i] + side * math.sqrt(variance[i])
+        else:
+            for i in range(len(output)):
+                output[i] = mean[i] + nudge * (now[i] - mean[i])
+    score(w, w.trial, np.bool_(True))
+
+
+@inner
+def weigh(w: Workspace, k: int, line: np.ndarray) -> None:
+    """Set ``weighted`` to P times a line of values.
+
+    Clusters, a drift and centring make rows depend on each other. Their row functions apply that dependence
+    to the slope of whatever family they wrap, so P is read off them by wrapping the stand-in itself.
+    """
+    stand_in = w.stand_in
+    weighted, curve, base, slope = stand_in.weighted, stand_in.curve, stand_in.base, w.trial.slope[k]
+    if len(stand_in.origin) == 0:
+        for i in range(len(weighted)):
+            weighted[i] = curve[i] * line[i]
+        return
+    copy(w.trial.output[k], line)
+    _score_stand_in(w, k)
+    for i in range(len(weighted)):
+        weighted[i] = base[i] - slope[i]
+
+
+@inner
+def _find_origin(w: Workspace, k: int) -> None:
+    """Record what the wrapping row function makes of an output of 0, which ``weigh`` subtracts."""
+    fill(w.trial.output[k], 0.0)
+    _score_stand_in(w, k)
+    copy(w.stand_in.origin, w.trial.shifted[k])
+    _score_stand_in(w, k)
+    copy(w.stand_in.base, w.trial.slope[k])
+
+
+@inner
+def _score_stand_in(w: Workspace, k: int) -> None:
+    w.status.standing_in = 1 + k
+    score(w, w.trial, np.bool_(False))
+    w.status.standing_in = 0
+
+
+@inner
+def average_centre(w: Workspace, centre: np.ndarray, count: int) -> None:
+    """Take the current outputs into a running mean and variance, which ``count`` draws have entered."""
+    gain = np.float32(max(4 / (count + 4), LEAST_GAIN))
+    for k in range(w.graph.outputs):
+        output, mean, variance = w.now.output[k], centre[0, k], centre[1, k]
+        for i in range(len(output)):
+            gap = np.float32(output[i]) - mean[i]
+            mean[i] += gain * gap
+            variance[i] = (np.float32(1) - gain) * (variance[i] + gain * gap * gap)
