@@ -10,11 +10,12 @@ import pymc as pm
 from joblib import Parallel, delayed
 
 import bayesnet_select as bns
-from bayesnet_select.data.observed import Observed
+from bayesnet_select.data.observed import Observed, with_drift
 from bayesnet_select.families import FAMILIES, Family
 from bayesnet_select.network.clusters import SCALE_PRIOR
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.draws import NetworkDraws
+from bayesnet_select.network.drift import log_memory_prior
 from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE
 from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.runs.chains import Chains, sample
@@ -38,6 +39,7 @@ FORMS |= {
     f"spread {name}": FIELDS.get(name, {}) | {"has_spread": True} for name in ("gaussian", "student", "ranks")
 }
 NAMES = ["gaussian", *(name for name in FAMILIES if name not in ("gaussian", "squared")), *FORMS]
+COST_TITLES = {"independent": "ms a draw", "clustered": "with 250 clusters", "drifting": "with a drift"}
 PRIOR, CLUSTER_ROWS = bns.CappedSparsity(), 4
 ROWS, COLUMNS, UNITS = 80, 6, 3  # of a calibration set
 
@@ -46,7 +48,7 @@ def run(quick: bool) -> Iterator[Table]:
     names = NAMES[:2] if quick else NAMES
     yield _costs(names, 10 if quick else 600)
     sets = 2 if quick else 300
-    cases = [(name, clustered) for name in names for clustered in (False, True)]
+    cases = [(name, kind) for name in names for kind in COST_TITLES]
     rows = Parallel(n_jobs=1 if quick else -1)(delayed(_calibration)(*case, sets) for case in cases)
     yield Table(f"Calibration: {sets} data sets of {ROWS} rows and {COLUMNS} inputs, for each line", rows)
 
@@ -61,17 +63,26 @@ def _family(name: str, sets: int) -> tuple[Family, dict[str, np.ndarray], tuple[
     return family, dict(zip(variables, draws, strict=True)), constants
 
 
-def _observed(family: Family, output: np.ndarray, own: dict[str, Any], scale: float, rng: Any) -> Observed:
-    """``output`` is (row, output). ``scale`` is the intercepts', or 0 for no clusters."""
+def _observed(
+    family: Family, output: np.ndarray, own: dict[str, Any], rows: str, scale: float, rng: Any
+) -> Observed:
+    """``output`` is (row, output). ``scale`` is that of the effects, unless the ``rows`` are independent."""
     clusters = np.arange(len(output)) // CLUSTER_ROWS
-    output = output + scale * rng.standard_normal(len(output))[clusters, None] * np.eye(1, output.shape[1])
+    effects, times = scale * rng.standard_normal(clusters[-1] + 1), np.arange(clusters[-1] + 1.0)
+    if rows == "drifting":
+        memory = rng.lognormal(*log_memory_prior(times))
+        effects = np.linalg.cholesky(np.exp(-np.abs(times[:, None] - times) / memory)) @ effects
+    if rows != "independent":
+        output = output + effects[clusters, None] * np.eye(1, output.shape[1])
     # The rows stand in the place of draws, so that each has a level of its own.
     own = {name: np.broadcast_to(value, (len(output), *np.shape(value))) for name, value in own.items()}
     y = family.predictive(output[None], rng.random(len(output)), own)[0]
     if family.y_columns > 1:
         censored_at = rng.exponential(2, len(y))
         y = np.column_stack([np.minimum(y, censored_at), y < censored_at])
-    return Observed(y, None, None, clusters, tuple(map(str, np.unique(clusters)))) if scale else Observed(y)
+    if rows == "clustered":
+        return Observed(y, None, None, clusters, tuple(map(str, np.unique(clusters))))
+    return with_drift(Observed(y), clusters) if rows == "drifting" else Observed(y)
 
 
 def _sampler(layout: Layout, X: np.ndarray, seen: Observed, family: Family, constants: Any) -> Sampler:
@@ -89,8 +100,8 @@ def _costs(names: list[str], draws: int) -> Table:
         layout = Layout.build([f"x{j}" for j in range(20)], 10, len(family.outputs))
         output = np.column_stack([signal, 0.4 * X[:, 4]])[:, : layout.outputs]
         own = {key: typical.get(key, start) for key, start in family.starts().items()}
-        for title, scale in (("ms a draw", 0.0), ("with 250 clusters", 0.5)):
-            sampler = _sampler(layout, X, _observed(family, output, own, scale, rng), family, constants)
+        for kind, title in COST_TITLES.items():
+            sampler = _sampler(layout, X, _observed(family, output, own, kind, 0.5, rng), family, constants)
             chains = Chains.start(sampler, PRIOR.start(layout), count=2, tune=draws // 2, seed=0)
             sample(sampler, chains, 1, n_jobs=1)
             row[title] = 500 * cpu_timed(lambda: sample(sampler, chains, draws + 1, n_jobs=1))[1] / draws  # noqa: B023
@@ -99,7 +110,7 @@ def _costs(names: list[str], draws: int) -> Table:
     return Table("The cost of a draw: 1,000 rows, 20 inputs", rows)
 
 
-def _calibration(name: str, clustered: bool, sets: int) -> dict[str, Any]:
+def _calibration(name: str, kind: str, sets: int) -> dict[str, Any]:
     family, drawn, constants = _family(name, sets)
     layout, parts = Layout.build([f"x{j}" for j in range(COLUMNS)], UNITS, len(family.outputs)), []
     for seed in range(sets):
@@ -110,7 +121,7 @@ def _calibration(name: str, clustered: bool, sets: int) -> dict[str, Any]:
         truth = SparseDraws.of(layout, PRIOR.draw(layout, 1, rng)[None], weights)
         output = NetworkDraws("truth", layout, PRIOR, "auto", truth, X).predictions(X)[0, 0]
         own, scale = {key: values[seed] for key, values in drawn.items()}, abs(rng.normal(0, SCALE_PRIOR))
-        seen = _observed(family, output, own, clustered * scale, rng)
+        seen = _observed(family, output, own, kind, scale, rng)
         if (invalid := family.invalid_targets(seen.y)) and invalid[0].any():
             continue  # a gamma draw rounded to 0; a choice made on y alone leaves the posterior as it is
         sampler = _sampler(layout, X, seen, family, constants)
@@ -121,7 +132,7 @@ def _calibration(name: str, clustered: bool, sets: int) -> dict[str, Any]:
             parts.append(
                 pd.DataFrame({"set": seed, "said": said, "true": truth.towards(at).inclusion.ravel()})
             )
-    found, row, worst = pd.concat(parts), {"family": name + ", clustered" * clustered}, 0.0
+    found, row, worst = pd.concat(parts), {"family": name, "rows": kind}, 0.0
     for band, part in found.groupby(pd.cut(found["said"], [-1, 0.2, 0.5, 0.9, 1]), observed=True):
         excess = (part["true"] - part["said"]).groupby(part["set"]).sum()
         error = np.sqrt(max((excess**2).sum(), part["said"] @ (1 - part["said"]), 1))

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesnet_select.auto import stiff
-from bayesnet_select.auto.pilot import DRAWS, ROWS, TUNE, UNITS
+from bayesnet_select.auto.pilot import ROWS, UNITS
 from bayesnet_select.data.observed import Observed
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.priors import CappedSparsity
@@ -19,6 +19,7 @@ from bayesnet_select.runs.run import Run, RunPlan
 LEAST_FACTOR = 1.5  # A smaller factor in the evidence seldom changes a conclusion.
 _CONTROLS, _MOST_LET_IN, _IN = 8, 1, 0.8
 _FACTORS = (1.0, 2.0, 4.0, 8.0, 16.0)
+_PLAN = RunPlan(chains=1, draws=100, tune=200)  # It is longer than a pilot's, since controls get in late.
 MOST_FACTOR = _FACTORS[-1]
 UNCURED = (
     "Columns that cannot matter got into a trial run, even with the data counting for much less. So any "
@@ -52,22 +53,30 @@ def spike_factor(squares: np.ndarray) -> float:
     return float((squares / np.maximum(squares.mean(axis=0), 1e-300)).max() / (6 * np.log(len(squares))))
 
 
+def may_overrate(spec: Specification, was_compared: bool) -> bool:
+    """Say whether the likelihood could overrate the evidence, so that a trial with controls is needed.
+
+    Independent rows of classes cannot vary more than their likelihood says. Nor can numbers, if the noise has
+    one free scale and its shape ``was_compared`` with others.
+    """
+    is_bounded = spec.family.has_classes or (was_compared and spec.family.has_free_scale)
+    return bool(spec.observed.row_data) or not is_bounded
+
+
 def control_factor(spec: Specification) -> float:
     """Return the least factor at which a short run keeps its controls out, or infinity if none does."""
     if len(spec.X) < _LEAST_ROWS or not 0 < spec.X.shape[1] <= _MOST_COLUMNS:
         return 1.0
     rng = np.random.default_rng(0)
-    rows = np.sort(rng.permutation(len(spec.X))[:ROWS])
-    X, observed = spec.X[rows], spec.observed.take(rows)
+    rows, observed = spec.observed.sample(rng.permutation(len(spec.X)), ROWS)
+    X = spec.X[rows]
     names = [f"\0control {at}" for at in range(_CONTROLS)]
     columns = [*spec.layout.columns, *names]
     layout = Layout.build(columns, min(spec.layout.units, UNITS), spec.layout.outputs, spec.layout.groups)
     X = np.hstack([X, _controls(X, observed, rng)])
     trial = replace(spec, layout=layout, prior=CappedSparsity(), weight_scale="auto", X=X)
     for factor in _FACTORS:
-        run = Run(
-            replace(trial, observed=tempered(observed, factor)), RunPlan(chains=1, draws=DRAWS, tune=TUNE), 0
-        )
+        run = Run(replace(trial, observed=tempered(observed, factor)), _PLAN, seed=0)
         inclusion = run.sample_first().draws().live.inclusion[..., -_CONTROLS:].mean(axis=(0, 1))
         if (inclusion > _IN).sum() <= _MOST_LET_IN:
             return factor

@@ -50,12 +50,15 @@ def _winner(contest: "_Contest", candidates: list[Family]) -> tuple[Family, str]
     # Random effects act on the first output alone, so a second would pass off shared noise as findings.
     is_independent = observed.clusters is None
     offered = [one for one in candidates if one.lacks_shape and (is_independent or len(one.outputs) == 1)]
-    flexible = [contest.shaped(one) for one in offered]
-    if not flexible:
+    if not offered:
         return family, reason
     family = contest.suited(family)
     screened, best = contest.regressed(family), None
-    if (share := screened.share_out_of_range) > _MOST_OUT_OF_RANGE:
+    share, is_uneven = screened.share_out_of_range, screened.has_uneven_noise(contest.pilot.X)
+    if share <= _MOST_OUT_OF_RANGE and not is_uneven and screened.has_right_shape:
+        return family, reason
+    flexible = [contest.shaped(one) for one in offered]
+    if share > _MOST_OUT_OF_RANGE:
         reason = f"under {family.title}, {share:.0%} of the intervals would leave the target's range"
         best = contest.sampled(flexible[0])
     for rival in flexible[best is not None :]:
@@ -66,7 +69,7 @@ def _winner(contest: "_Contest", candidates: list[Family]) -> tuple[Family, str]
     uneven = best.family.with_spread() if best else family.with_spread()
     if uneven and data.directions and uneven.why_not_monotone(len(uneven.outputs)):
         uneven = None
-    if uneven and is_independent and (best or screened).has_uneven_noise(contest.pilot.X):
+    if uneven and is_independent and (best.has_uneven_noise(contest.pilot.X) if best else is_uneven):
         best = best or contest.sampled(family)
         if words := _lead(trial := contest.sampled(uneven), best, 0):
             best, reason = trial, f"{reason}; and the size of the noise follows the inputs ({words})"
@@ -167,8 +170,10 @@ def _total(by_row: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
 def _lead(rival: Trial, holder: Trial, handicap: float) -> str | None:
     """Describe the rival's lead, if its distribution is clearly better and its mean is not clearly worse."""
     counts, (gain, error) = rival.rows.counts, _gain(rival, holder)
+    if gain - handicap < max(_ERRORS * error, _LEAST_GAIN * counts.sum()):
+        return None
     loss, loss_error = _total(rival.squared_errors - holder.squared_errors, counts)
-    if gain - handicap < max(_ERRORS * error, _LEAST_GAIN * counts.sum()) or loss > _ERRORS * loss_error:
+    if loss > _ERRORS * loss_error:
         return None
     before = "constant noise" if rival.family.name == holder.family.name else holder.family.title
     return f"log-likelihood of left-out rows, in a pilot run: {gain:+,.0f} over {before}"

@@ -15,7 +15,7 @@ from bayesnet_select.network.priors import InputSparsity
 from bayesnet_select.network.specification import Specification
 from bayesnet_select.runs.run import Run, RunPlan
 
-TUNE, DRAWS, UNITS, ROWS = 200, 100, 10, 2000
+TUNE, DRAWS, UNITS, ROWS = 125, 75, 10, 2000
 _DECIMALS = 6
 
 
@@ -33,9 +33,9 @@ class Pilot:
         """Take a sample of the rows, or of those whose positions are ``among``."""
         among = np.arange(len(data.X)) if among is None else among
         among = among[_content_order(data.X, observed, among)]
-        rows = among[np.random.default_rng(0).permutation(len(among))[:ROWS]]
+        rows, seen = observed.sample(np.random.default_rng(0).permutation(among), ROWS)
         # The last bits of a standardised column depend on the order in which its rows were summed.
-        X, seen = data.X[rows].round(_DECIMALS) + 0.0, observed.take(rows)
+        X = data.X[rows].round(_DECIMALS) + 0.0
         if seen.row_weights is not None:
             seen = seen._replace(row_weights=seen.row_weights.astype(np.float32).astype(float))
         return cls(X, seen, data.encoder.columns, data.groups)

@@ -74,7 +74,7 @@ class RowSearch:
     @cached_property
     def _copies(self) -> np.ndarray:
         """A number for each row, which it shares with the rows that have its inputs and its target."""
-        rows = pd.DataFrame(np.column_stack([self.X[:, : stiff.COLUMNS], self.responses]))
+        rows = pd.DataFrame(dict(enumerate([*self.X.T[: stiff.COLUMNS], *self.responses.T])), copy=False)
         return codes_of(pd.util.hash_pandas_object(rows, index=False))
 
     def found(self, keys: list[Key]) -> list[Dependence]:
@@ -116,7 +116,9 @@ class RowSearch:
         if dependence.is_time:
             order = _order(dependence.values)
             is_real = stiff.drift_score(residuals[order]) > _LEAST_SCORE
-            return stiff.serial_design_effect(X, residuals, order) if is_real else 1.0
+            # The time's own column is a true finding if the level drifts, so only the others can be misled.
+            others = self._without(X, dependence.column)
+            return stiff.serial_design_effect(others, residuals, order) if is_real else 1.0
         is_real = stiff.cluster_score(residuals, dependence.values) > _LEAST_ID_SCORE
         return stiff.cluster_design_effect(X, residuals, dependence.values) if is_real else 1.0
 
@@ -163,11 +165,16 @@ class RowSearch:
             is_rough = (
                 stiff.drift_score(stiff.detrended(self.residuals, time.values, pieces)[order]) > _LEAST_SCORE
             )
-            others = np.delete(self.X[:, : stiff.COLUMNS], self.encoder.slices[along], axis=1)
+            others = self._without(self.X[:, : stiff.COLUMNS], along)
             harms = stiff.serial_design_effect(others, self.residuals, order) > _LEAST_EFFECT
             if not (is_rough and harms if must_harm else is_rough or harms):
                 return
         yield time._replace(score=score)
+
+    def _without(self, X: np.ndarray, name: str | None) -> list[np.ndarray]:
+        """Return the encoded columns other than those of one input."""
+        own = self.encoder.slices.get(name or "", slice(0, 0))
+        return [*X.T[: own.start], *X.T[own.stop :]]
 
     def _follow_each_other(self, clusters: Dependence, time: Dependence) -> bool:
         """Say whether the clusters are only stretches of a series, as the days of one month are."""

@@ -12,6 +12,7 @@ from bayesnet_select.network.clusters import MOST_SLOPES
 
 # The first slope must differ between clusters by this many standard errors, and then each further one.
 _LEAST_ERRORS = (3.0, 1.0)
+_ROWS = 50_000  # A taller table is sampled.
 _BENDS = (1 / 3, 2 / 3)  # A slope may change at these quantiles of its column.
 
 
@@ -20,6 +21,9 @@ def choose_slopes(X: np.ndarray, observed: Observed, classes: int) -> list[Slope
 
     ``classes`` is the number of classes if they have no order, and otherwise 0.
     """
+    if len(X) > _ROWS:
+        rows, observed = observed.sample(np.random.default_rng(0).permutation(len(X)), _ROWS)
+        X = X[rows]
     assert observed.clusters is not None
     within = _Within(observed.clusters)
     within.allow(np.ones(len(X)))
@@ -58,7 +62,11 @@ def within_clusters(
     within = _Within(clusters)
     for column in (np.ones(len(X)), *(X[:, one.column].clip(one.low, one.high) for one in slopes)):
         within.allow(column)
-    return within.residuals(values).round(9)  # Rounding errors would look like a signal when standardised.
+    left = np.empty(values.shape, order="F")
+    for at, column in enumerate(values.T):
+        # Rounding errors would look like a signal when standardised.
+        left[:, at] = within.residuals(column[:, None])[:, 0].round(9)
+    return left
 
 
 class _Within:

@@ -11,7 +11,9 @@ from sklearn.linear_model import Ridge
 
 from bayesnet_select.data.observed import Observed
 
-_ROWS, COLUMNS, _CLASSES = 20_000, 200, 10  # No more than these are used.
+ROWS, COLUMNS, _CLASSES = 20_000, 200, 10  # No more than these are used.
+_STRETCHES = 20  # The order of a taller table is judged from this many stretches of its rows.
+_STILL = 0.1  # A target stands still if its usual step is under this share of the fitted values' step.
 _PERSISTENCES = (0.5, 0.9, 0.98)  # The test of drift looks for an AR(1) with each of these correlations.
 
 
@@ -32,7 +34,7 @@ def responses(observed: Observed, classes: int) -> np.ndarray:
 def ridge_residuals(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Return the residuals of a ridge regression for each column of y."""
     if X.shape[1]:
-        step = -(-len(X) // _ROWS)
+        step = -(-len(X) // ROWS)
         ridge = Ridge(alpha=X.shape[1]).fit(X[::step], y[::step])
         y = y - X @ np.atleast_2d(ridge.coef_).T
     return y - y.mean(axis=0)
@@ -40,11 +42,12 @@ def ridge_residuals(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def detrended(residuals: np.ndarray, values: np.ndarray, pieces: int) -> np.ndarray:
     """Take out a smooth effect of one column, which the network can fit without any random effect."""
-    ranks = rankdata(values) / len(values)
-    spline = np.column_stack(
-        [np.ones(len(ranks)), np.maximum(ranks[:, None] - np.arange(pieces) / pieces, 0)]
-    )
-    return residuals - spline @ np.linalg.lstsq(spline.T @ spline, spline.T @ residuals, rcond=None)[0]
+    ranks, knots = rankdata(values) / len(values), np.linspace(0, 1, pieces + 1)
+    some = slice(None, None, -(-len(ranks) // ROWS))
+    spline = np.maximum(1 - pieces * np.abs(ranks[some, None] - knots), 0)
+    heights = np.linalg.lstsq(spline.T @ spline, spline.T @ residuals[some], rcond=None)[0]
+    smooth = [np.interp(ranks, knots, column) for column in heights.T]
+    return residuals - np.reshape(smooth, residuals.shape[::-1]).T
 
 
 def follows_target(X: np.ndarray, y: np.ndarray, residuals: np.ndarray) -> bool:
@@ -53,10 +56,16 @@ def follows_target(X: np.ndarray, y: np.ndarray, residuals: np.ndarray) -> bool:
     In a series, the target answers the inputs' changes from row to row, or else the inputs drift themselves.
     In a sorted file it does not, and rows with the same target have independent inputs.
     """
-    fitted = y - y.mean(axis=0) - residuals
-    steps = np.diff(fitted, axis=0)
-    response = (np.diff(y, axis=0) * steps).sum() / max((steps**2).sum(), 1e-300)
-    inputs = _standardised(detrended(X, y[:, 0], 5) if y.shape[1] == 1 else ridge_residuals(y, X))
+    if len(y) > ROWS:
+        starts = np.linspace(0, len(y) - ROWS // _STRETCHES, _STRETCHES).astype(int)
+        rows = (starts[:, None] + np.arange(ROWS // _STRETCHES)).ravel()
+        X, y, residuals = X[rows], y[rows], residuals[rows]
+    rises, steps = np.diff(y, axis=0), np.diff(y - residuals, axis=0)
+    response = (rises * steps).sum() / max((steps**2).sum(), 1e-300)
+    is_seldom_tied = np.unique(y, return_counts=True)[1].max() < len(y) / 10
+    if is_seldom_tied and np.median(np.abs(rises)) < _STILL * np.median(np.abs(steps)):
+        response = 0.0  # Sorted files were joined, and the target answers only where they meet.
+    inputs = standardised(detrended(X, y[:, 0], 5) if y.shape[1] == 1 else ridge_residuals(y, X))
     memory = (inputs[1:] * inputs[:-1]).mean(axis=0).max(initial=0)
     # The less that the inputs drift, the less that ignoring the order can cost.
     return bool((response < 1 / 3 and memory < 0.5) or (response < 3 / 4 and memory < 3.5 / np.sqrt(len(y))))
@@ -86,29 +95,30 @@ def drift_score(residuals: np.ndarray) -> float:
 
 def cluster_design_effect(X: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> float:
     """Return the largest factor by which clusters inflate the variance of a column's slope (Moulton's)."""
-    sizes, shared = np.bincount(groups), _intraclass(X, groups).max(initial=0)
+    sizes = np.bincount(groups)
+    shared = max([0.0, *(_intraclass(column[:, None], groups)[0] for column in X.T)])
     return float(1 + sizes @ (sizes - 1) / len(groups) * shared * _intraclass(residuals, groups).max())
 
 
-def serial_design_effect(X: np.ndarray, residuals: np.ndarray, order: np.ndarray) -> float:
+def serial_design_effect(columns: list[np.ndarray], residuals: np.ndarray, order: np.ndarray) -> float:
     """Return the same factor for rows in time order. It is the mean over every circular shift of a column."""
     lags = _autocorrelations(residuals[order])
-    return float(max(((_autocorrelations(one[order, None]).T @ lags).max() for one in X.T), default=1))
+    return float(max(((_autocorrelations(one[order, None]).T @ lags).max() for one in columns), default=1))
 
 
-def _standardised(values: np.ndarray) -> np.ndarray:
+def standardised(values: np.ndarray) -> np.ndarray:
     values = values - values.mean(axis=0)
     return values / np.maximum(values.std(axis=0), 1e-9)
 
 
 def _intraclass(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Return each column's correlation between two rows of one group."""
-    values, sizes = _standardised(values), np.bincount(groups)
+    values, sizes = standardised(values), np.bincount(groups)
     products = sizes**2 @ group_means(values, groups) ** 2 - (values**2).sum(axis=0)
     return products / max(sizes @ (sizes - 1), 1)
 
 
 def _autocorrelations(values: np.ndarray) -> np.ndarray:
     """Return each column's circular autocorrelation, as (lag, column)."""
-    power = np.abs(fft.rfft(_standardised(values), axis=0)) ** 2
+    power = np.abs(fft.rfft(standardised(values), axis=0)) ** 2
     return fft.irfft(power, len(values), axis=0) / len(values)

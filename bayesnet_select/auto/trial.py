@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from scipy.special import expit, ndtri
 
 from bayesnet_select.auto.pilot import Pilot
@@ -17,6 +18,8 @@ from bayesnet_select.network.clusters import spread_levels
 
 _SAMPLES, _DRAWS = 1000, 25  # So many new targets are drawn for each row, from so many draws of each half.
 _BIN_EDGES = expit(np.sinh(np.linspace(-2, 2, 23)))  # These are shares of the rows, from 3% to 97%.
+_MOST_TIED = 0.02  # A larger share of the rows at one value may be an atom.
+_ORDERS, _MOST_MISFIT = 6, 10.0  # A learned shape gains about half of the smooth test's statistic.
 _CLIP = 2.5  # The screen for uneven noise takes an input to be at most this many deviations from its mean.
 
 
@@ -89,18 +92,28 @@ class Trial:
         is_out = np.maximum(self._chance(self._new < low), self._chance(self._new > high)) > 0.05
         return float(np.average(is_out, weights=self.rows.counts))
 
-    def has_uneven_noise(self, X: np.ndarray) -> bool:
-        """Say whether the size of the residuals follows some column, its size, or the level, beyond chance.
+    @property
+    def has_right_shape(self) -> bool:
+        """True if no value is tied often, and Neyman's smooth test finds nothing amiss in the residuals."""
+        if np.unique(self.rows.y, return_counts=True)[1].max() > max(_MOST_TIED * len(self.rows.y), 2):
+            return False
+        terms = legvander(2 * self._quantiles - 1, _ORDERS)[:, 1:] * np.sqrt(2 * np.arange(_ORDERS) + 3)
+        counts = self.rows.counts
+        return bool(((counts @ terms) ** 2).sum() / counts.sum() < _MOST_MISFIT)
 
-        The residuals are the normal scores of randomised quantiles (Dunn and Smyth), which suit any family.
-        """
-        y, share = self.rows.y[:, None], np.random.default_rng(0).random(len(X))
-        quantiles = self._chance(self._new < y) + share * self._chance(self._new == y)
-        sizes = np.abs(ndtri(quantiles.clip(0.005, 0.995)))
+    def has_uneven_noise(self, X: np.ndarray) -> bool:
+        """Say whether the size of the residuals follows a column, its size, or the level, beyond chance."""
+        sizes = np.abs(ndtri(self._quantiles.clip(0.005, 0.995)))
         columns = np.column_stack([X, self.outputs[..., 0].mean(axis=1)]).astype(np.float32)
         columns = _standard(columns).clip(-_CLIP, _CLIP)
         largest = max(np.abs(_standard(sizes) @ _standard(one)).max() for one in (columns, np.abs(columns)))
         return bool(largest**2 / len(X) > 2 * np.log(2 * columns.shape[1]) + 4)
+
+    @cached_property
+    def _quantiles(self) -> np.ndarray:
+        """Each target's randomised quantile (Dunn and Smyth), which is uniform under any family that fits."""
+        y, share = self.rows.y[:, None], np.random.default_rng(0).random(len(self.rows.y))
+        return self._chance(self._new < y) + share * self._chance(self._new == y)
 
     @cached_property
     def _new(self) -> np.ndarray:
@@ -108,7 +121,8 @@ class Trial:
         each = _SAMPLES // self.outputs.shape[1]
         parameters = {name: np.repeat(values, each, axis=0) for name, values in self.parameters.items()}
         outputs = self.outputs.repeat(each, axis=1)
-        new = self.family.predictive(outputs, spread_levels(outputs.shape[1]), parameters)
+        levels = np.sort(spread_levels(outputs.shape[1]).reshape(-1, each)).ravel()  # Sorting saves time.
+        new = self.family.predictive(outputs, levels, parameters)
         return self.scaling[0] + self.scaling[1] * new
 
     def _chance(self, is_hit: np.ndarray) -> np.ndarray:

@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 ROW_DATA = ("row_weights", "exposure", "clusters")  # A trace holds each of these as {term}_{name}.
 MOST_BLOCKS = 500  # Every draw holds the drift in each block of time, so this bounds the size of a trace.
+_LEAST_CLUSTERS = 100  # A sample of the rows draws on at least this many clusters, if there are so many.
 _LONG_GAP = 3  # A gap in time is long if it would hold this many blocks.
 
 
@@ -54,6 +56,19 @@ class Observed(NamedTuple):
     def take(self, rows: np.ndarray) -> "Observed":
         by_row: dict[str, Any] = {"y": self.y, **self.row_data}
         return self._replace(**{name: values[rows] for name, values in by_row.items()})
+
+    def sample(self, shuffled: np.ndarray, most: int) -> tuple[np.ndarray, "Observed"]:
+        """Return at most ``most`` of some shuffled positions, and those rows.
+
+        Clusters are kept whole, unless that leaves too few of them. Those that remain are numbered anew.
+        """
+        if self.clusters is None or self.times is not None:
+            return shuffled[:most], self.take(shuffled[:most])
+        turn = pd.factorize(self.clusters[shuffled])[0]
+        count = max(_LEAST_CLUSTERS, int(np.searchsorted(np.bincount(turn).cumsum(), most, side="right")))
+        rows = shuffled[turn < count][:most]
+        codes, kept = pd.factorize(self.clusters[rows])
+        return rows, self.take(rows)._replace(clusters=codes, cluster_labels=tuple(map(str, kept)))
 
 
 def with_drift(observed: Observed, time_of_each_row: np.ndarray) -> Observed:

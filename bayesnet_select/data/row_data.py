@@ -121,4 +121,7 @@ def _as_text(column: pd.Series) -> pd.Series:
     def text(value: Any) -> str | None:
         return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip() or None
 
-    return column.astype(object).map(text, na_action="ignore")
+    if column.dtype == object:  # Its cells may be of any type, so that 1 and True would pass for one.
+        return column.map(text, na_action="ignore")
+    codes, distinct = pd.factorize(column)
+    return pd.Series(np.array([*map(text, distinct.astype(object)), None], dtype=object)[codes], dtype=object)

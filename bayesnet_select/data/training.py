@@ -55,6 +55,7 @@ class TrainingData:
     assumptions: Assumptions
     has_durations: bool  # True if the times, or the exposures, were given as durations.
     directions: dict[str, int]  # Each monotone column has 1 if the prediction must rise with it, or else -1.
+    population: np.ndarray | None = None  # Results average with these weights, if the fit has more even ones.
 
     @property
     def classes(self) -> int:

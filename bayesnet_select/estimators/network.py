@@ -15,7 +15,7 @@ from sklearn.base import clone
 import bayesnet_select.steps.step  # noqa: F401  With it, pm.sample finds the step method for model_.
 from bayesnet_select.auto.choices import Choices, choose
 from bayesnet_select.auto.confounders import with_confounders
-from bayesnet_select.auto.evidence import MOST_FACTOR, UNCURED, control_factor, tempered
+from bayesnet_select.auto.evidence import MOST_FACTOR, UNCURED, control_factor, may_overrate, tempered
 from bayesnet_select.auto.rows import INDEX, ROW_ORDER, places_in_series
 from bayesnet_select.checks import check_choice, check_count, check_positive
 from bayesnet_select.data.axes import check_row_order
@@ -43,6 +43,7 @@ from bayesnet_select.network.priors import checked_prior, unit_limit
 from bayesnet_select.network.specification import TERM, Specification
 from bayesnet_select.network.target_scale import score_in_units
 from bayesnet_select.results.kinds import NetworkFit, as_kind
+from bayesnet_select.results.kinds.network import POPULATION
 from bayesnet_select.results.prediction.extrapolation import widened
 from bayesnet_select.results.prediction.network import NetworkPredictor, NewRows
 from bayesnet_select.results.prediction.outliers import outlying_rows
@@ -195,9 +196,7 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
             layout, prior, scale, data.X, observed, family, given, family.constants(observed)
         )
         plan = self._run_plan(spec)
-        # Independent rows of classes cannot vary more than their likelihood says.
-        is_plain = family.has_classes and not observed.row_data
-        if not (format_2 or is_plain or self._fixes_evidence()):
+        if not (format_2 or self._fixes_evidence()) and may_overrate(spec, "likelihood" in choices.reasons):
             Run(spec, plan, data.seed)  # A bad setting is refused before the wait.
             choices = replace(choices, factor=control_factor(spec))
             spec = replace(spec, observed=tempered(observed, min(choices.factor, MOST_FACTOR)))
@@ -224,6 +223,8 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
 
     def _adopt_run(self, run: Run, data: TrainingData, choices: Choices, **groups: xr.Dataset) -> None:
         idata = run.trace()
+        if data.population is not None:
+            groups[POPULATION] = xr.Dataset({"weights": ("row", data.population)})
         for name, dataset in groups.items():
             idata[name] = dataset
         scaling = choices.family.scaling(data.observed.y, data.observed.row_weights)

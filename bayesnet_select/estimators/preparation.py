@@ -9,6 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from bayesnet_select.auto.assumptions import Request, assume, given_dependence
 from bayesnet_select.auto.evidence import tempered, weight_design_effect
+from bayesnet_select.auto.weights import evened
 from bayesnet_select.checks import check_choice
 from bayesnet_select.data.axes import check_row_order, column_labels
 from bayesnet_select.data.directions import column_directions, input_directions
@@ -122,6 +123,12 @@ class PreparingEstimator(BaseEstimator):
             encoder, encoded, observed, assumed = assume(frame, observed, len(labels or ()), request, encode)
         else:
             (encoder, encoded), assumed = encode({}), Assumptions()
+        population = None
+        if kind == "relative" and self._has_random_effects and not (format_2 or self._fixes_evidence()):
+            assert weights is not None
+            if (needed := evened(weights, encoded, observed, len(labels or ()))) is not None:
+                population = observed.counts
+                observed = observed._replace(row_weights=as_evidence(population * needed / weights))
         if labels is not None and observed.row_weights is not None and not format_2:
             factor = weight_design_effect(observed, weights if kind == "counts" else None)
             assumed = assumed.counting_less(factor, "a few rows carry large weights")
@@ -129,6 +136,11 @@ class PreparingEstimator(BaseEstimator):
         if weights is not None:
             meaning = "frequencies" if kind == "counts" else "relative, as survey weights are"
             notes.append(f"The weights are taken as {meaning}.")
+        if population is not None:
+            notes.append(
+                "The weights are very unequal, and mostly say nothing of the target that the inputs do not. "
+                "So the fit uses more even ones. Effects and scores are averaged with those that were given."
+            )
         if (counts := observed.row_weights) is not None:
             notes.append(
                 f"Rows are weighted, from {counts.min():.3g} to {counts.max():.3g}, and together "
@@ -162,6 +174,7 @@ class PreparingEstimator(BaseEstimator):
             assumptions=assumed,
             has_durations=has_durations,
             directions=column_directions(encoder.codings, directions),
+            population=population,
         )
 
     def _checked_row_data(self, table: pd.DataFrame, given: dict[str, Any]) -> dict[str, pd.Series]:

@@ -73,6 +73,11 @@ class Family:
         return self.task == "classification"
 
     @property
+    def has_free_scale(self) -> bool:
+        """True if the noise has one sampled scale, whatever the inputs and the level."""
+        return False
+
+    @property
     def title(self) -> str:
         """How a sentence names it."""
         return f"the {self.name} likelihood".replace("_", " ")

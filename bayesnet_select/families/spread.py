@@ -31,6 +31,10 @@ class Scaled(Amount):
     def kernel(self) -> str:  # type: ignore[override]
         return "spread" if self.has_spread else str(self.name)
 
+    @property
+    def has_free_scale(self) -> bool:
+        return not self.has_spread
+
     def with_spread(self) -> Self | None:
         return replace(self, has_spread=True)
 

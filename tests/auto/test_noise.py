@@ -8,6 +8,7 @@ from scipy import stats
 from scipy.special import expit
 
 from bayesnet_select import DataWarning
+from bayesnet_select.auto import evidence
 from bayesnet_select.auto.pilot import Pilot
 from tests.fixtures.small import fit_quickly
 
@@ -30,6 +31,7 @@ def fitted(X, y):
 def test_a_tame_table_costs_one_pilot_run(monkeypatch):
     (X, rng), runs, run = inputs(), [], Pilot.run
     monkeypatch.setattr(Pilot, "run", lambda *arguments: runs.append(arguments) or run(*arguments))
+    monkeypatch.delattr(evidence, "Run")  # It needs no trial with controls either.
     fit = fitted(X, 2 * X["a"] + X["b"].abs() + rng.standard_normal(len(X)))[0]
     assert fit.likelihood_ == "gaussian" and len(runs) == 1
 

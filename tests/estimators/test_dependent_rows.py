@@ -6,8 +6,9 @@ import pytest
 from scipy.signal import lfilter
 
 import bayesnet_select as bns
-from bayesnet_select.auto import evidence
+from bayesnet_select.auto import evidence, slopes, stiff
 from bayesnet_select.data.examples import wisconsin
+from bayesnet_select.data.observed import Observed
 
 SHORT = {"hidden_units": 3, "draws": 200, "tune": 150, "chains": 2, "random_state": 0, "progressbar": False}
 ROWS = 400
@@ -67,6 +68,15 @@ def test_a_panel_has_its_true_finding_and_predicts_known_patients_by_their_id(tm
     assert fit.score(X, y) > 0.8 > 0.6 > fit.score(X.assign(patient_id=-1), y)
 
 
+def test_a_panels_year_effect_tempers_only_if_another_input_follows_the_years():
+    rng, (X, y) = np.random.default_rng(1), table("independent")
+    year, shocks = np.arange(ROWS) % 25, np.sin(np.arange(25) / 2)
+    X = X.assign(patient_id=np.arange(ROWS) // 25, year=year)
+    y += rng.standard_normal(ROWS)[X["patient_id"]] + 2 * shocks[year]
+    assert assumed(X, y)[::5] == ("clusters", 1.0)
+    assert assumed(X.assign(prices=np.cos(year / 2)), y).factor > 4
+
+
 def test_the_time_comes_from_a_column_the_index_or_the_order():
     (X, y), days = table("series"), pd.date_range("2020-01-01", periods=ROWS)
     assert assumed(X, y)[:2] == ("time", "row order")
@@ -111,6 +121,25 @@ def test_a_sorted_table_is_taken_as_the_shuffled_one(seed):
     assert [(one.kind, one.factor) for one in taken] == [(None, 1.0)] * len(keys)
     order = np.argsort(y)
     assert assumed(X.iloc[order], y.iloc[order] > 0, estimator=bns.BNNClassifier()).kind is None
+
+
+def test_two_sorted_files_that_were_interleaved_have_no_drift():
+    X, y = table("independent")
+    dear, cheap = np.split(np.argsort(-y.to_numpy()), [ROWS * 3 // 4])
+    order = np.hstack([dear.reshape(20, -1), cheap.reshape(20, -1)]).ravel()
+    assert assumed(X.iloc[order], y.iloc[order]).kind is None
+
+
+@pytest.mark.parametrize("kind", ["panel", "series"])
+def test_a_tall_table_is_judged_alike_from_some_of_its_rows(kind, monkeypatch):
+    monkeypatch.setattr(stiff, "ROWS", ROWS // 2)
+    monkeypatch.setattr(slopes, "_ROWS", ROWS // 2)
+    X, y = table(kind)
+    assert assumed(X, y).kind == {"panel": "clusters", "series": "time"}[kind]
+    assert assumed(X.iloc[np.argsort(y)], y.sort_values(), clusters=False).kind is None
+    y += X["x"] * np.random.default_rng(1).normal(0, 2, ROWS)[PATIENT]
+    observed = Observed(y.to_numpy(), clusters=PATIENT)
+    assert slopes.choose_slopes(X.to_numpy(), observed, 0)[0].column == 0
 
 
 def test_copies_of_rows_add_no_evidence_unless_they_are_said_to_be_counts():

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayesnet_select.compat.arviz import group, group_names
 from bayesnet_select.network.draws import NetworkDraws, network_names
 from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.results.diagnostics.baseline import baseline_faults
@@ -21,6 +22,7 @@ from bayesnet_select.results.inputs.structures import Structures
 from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.verdict import Verdict
 
+POPULATION = "population"  # This group of a trace has the survey weights, if the fit used more even ones.
 _PRIOR_DRAWS = 10_000
 _PRIOR_CELLS = 20_000_000  # This caps the number of prior draws times the number of connections.
 _SHARING_DRAWS = 2000
@@ -214,7 +216,11 @@ class NetworkFit(SelectingFit):
             raise ValueError(
                 "The trace holds no rows of X. Give SparseNetwork an array, a DataFrame or a pm.Data."
             )
-        return Predictor.of_network(self.draws, self.record, most)
+        predictor = Predictor.of_network(self.draws, self.record, most)
+        if POPULATION not in group_names(self.idata):
+            return predictor
+        population = group(self.idata, POPULATION)["weights"].values
+        return replace(predictor, row_weights=population, fitted_weights=predictor.row_weights)
 
     def loo_obstacle(self) -> str | None:
         if self.draws.lost_rows:

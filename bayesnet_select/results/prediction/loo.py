@@ -155,9 +155,10 @@ def _outputs(predictor: Predictor, rows: np.ndarray) -> np.ndarray:
 def _weights(predictor: Predictor, rows: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's importance weights over the draws, and whether they are unreliable."""
     y, groups, effects = _as_modelled(predictor, rows)[0], row_groups(predictor, rows), predictor.effects
+    counts = predictor.row_weights if predictor.fitted_weights is None else predictor.fitted_weights
 
     def term(z: np.ndarray) -> np.ndarray:
-        return predictor.family.log_term(z, y, predictor.parameters) * predictor.row_weights[rows, None]
+        return predictor.family.log_term(z, y, predictor.parameters) * counts[rows, None]
 
     if effects is None or predictor.clusters is None:
         terms = term(outputs)

@@ -47,6 +47,7 @@ class Predictor:
         None  # Scores leave these out whole. With a drift, they are stretches of time.
     )
     effects: ClusterEffects | None = None
+    fitted_weights: np.ndarray | None = None  # The likelihood had these, if it did not have ``row_weights``.
     time_name: str | None = None  # A drift follows this input. Then ``by_draw`` also takes the rows' times.
 
     @classmethod
