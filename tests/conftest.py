@@ -18,6 +18,21 @@ from tests.fixtures import other_draws  # noqa: E402
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Workers take whole files in this order, and then the rest. While one compiles the kernel, another has files
+# that do not need it, and then finds it in the cache. Long files come next, so that none is left for last.
+FIRST = (
+    "tests/kernel/test_invariance.py",
+    "tests/estimators/test_bars.py",
+    "tests/estimators/test_ard.py",
+    "tests/dense/",
+    "tests/data/",
+    "tests/test_models.py",
+    "tests/test_notebooks.py",
+    "tests/test_docs.py",
+    "tests/steps/",
+    "tests/estimators/",
+)
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -29,10 +44,21 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would start the files with the most tests first.
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(start) for start in FIRST])
+
+
 def pytest_sessionstart(session):
     other_draws.number = session.config.getoption("--other-draws")
     if other_draws.number:
         other_draws.install()
+    from tests.fixtures import remembering  # It imports the samplers, so it must come second.
+
+    remembering.install()
 
 
 @pytest.fixture

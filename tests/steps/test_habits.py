@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
+from pytensor.tensor.elemwise import Elemwise
 
 import bayesnet_select as bns
 from bayesnet_select.compat.arviz import group
@@ -109,19 +110,23 @@ def test_a_network_in_a_nested_model():
     assert bns.relevance(idata, "inner::net").index[0] == "x0"
 
 
-@pytest.mark.parametrize(("tempered", "methods"), [(False, {"fork", "spawn"}), (True, {"spawn"})])
-def test_chains_differ_and_are_the_same_in_one_process_and_under_fork_and_spawn(
-    tempered, methods, monkeypatch
-):
-    monkeypatch.setenv("PYTENSOR_FLAGS", "mode=FAST_COMPILE")  # A spawned worker must not compile either.
+@pytest.mark.usefixtures("usual_draws")
+@pytest.mark.parametrize(("tempered", "methods"), [(False, ["fork", "forkserver"]), (True, ["forkserver"])])
+def test_chains_differ_and_are_the_same_in_one_process_and_in_several(tempered, methods, monkeypatch):
+    """A fork server's workers get a pickled step, as spawned ones do, but they share one import of PyMC."""
+    multiprocessing.set_forkserver_preload(["bayesnet_select.steps.tempering"])
+    monkeypatch.setenv("PYTENSOR_FLAGS", "mode=FAST_COMPILE,cxx=")  # A worker must not compile either.
+    monkeypatch.delattr(Elemwise, "make_py_thunk")  # It must also round as this process does.
 
     def run(**settings):
-        return group(sample(5, 21, chains=2, step=step, **settings), "posterior")
+        # PyMC's workers would not tune a NUTS again that has run before.
+        steps = step if tempered else [pm.NUTS(model["shift"]), step]
+        return group(sample(5, 21, chains=2, step=steps, **settings), "posterior")
 
     with count_model() as model:
-        step = bns.ParallelTempering(rungs=3) if tempered else [pm.NUTS(model["shift"]), bns.ReversibleJump()]
+        step = bns.ParallelTempering(rungs=3) if tempered else bns.ReversibleJump()
         alone = run()
-        for method in methods & set(multiprocessing.get_all_start_methods()):
+        for method in methods:
             assert run(cores=2, mp_ctx=method).equals(alone), method
     assert (alone["net_weights"][0] != alone["net_weights"][1]).all()
 

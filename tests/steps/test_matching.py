@@ -98,7 +98,7 @@ def test_a_wrong_match_is_caught_by_the_model_s_own_density(monkeypatch):
 def test_a_centred_output_with_an_offset_has_the_enumerated_posterior():
     with built(KNOWN["binomial"], output_bias=False)[0] as model:
         step = bns.ReversibleJump()
-        idata = sample(800, step=[step, pm.Slice([model["site"], model["s"]])])
+        idata = sample(800, step=step)
     assert "runs in the kernel" in step.blocks[0].path
     site, space = stats.norm(0, 0.7).rvs((PRIOR_DRAWS, 2), random_state=1), exact.Space(2, 1)
 

@@ -52,7 +52,7 @@ def misread():
 
     def clipping(*arguments):
         found = match(*arguments)
-        return replace(found, offset=found.offset.clip(-700, 700))
+        return replace(found, twin=found.twin._replace(offset=found.twin.offset.clip(-700, 700)))
 
     match, trend = block.match, 5 * exact.X[:, 0]
     with pm.Model() as model, pytest.MonkeyPatch.context() as patch:
