@@ -38,6 +38,7 @@ _PUBLIC = {
     "plots.contrast": "plot_contrast",
     "plots.cv": "plot_cv",
     "plots.effect": "plot_effect",
+    "plots.explanation": "plot_explanation",
     "plots.inputs": "plot_chains plot_frequency plot_inclusion plot_scales",
     "plots.ladder": "plot_ladder plot_replicas",
     "plots.bars": "plot_models plot_visits",

@@ -21,6 +21,7 @@ NAMES = (
     "families",
     "in_pymc",
     "bars",
+    "explain",
 )
 PEERS = ("pymc-bart", "catboost", "stochtree", "ipss", "statsmodels", "scikit-learn")
 

@@ -198,6 +198,12 @@ def _predict_flags(command: argparse.ArgumentParser) -> None:
     add("--keep", "--id", **_repeated("A,B"), help="columns to copy to the output")
     add("--prob", type=_share, default=0.9, metavar="P", help="the intervals' probability (default: 0.9)")
     add("--quantiles", type=_shares, metavar="P,Q", help="numbers: add these quantiles of a new observation")
+    add("--reasons", **_count(1), help="add the N inputs that move each row's prediction most")
+    add(
+        "--positive",
+        metavar="CLASS",
+        help="the class whose probability the reasons explain (default: the last)",
+    )
     add("--exposure", metavar="NAME", help="its column, if not named as in the fit")
     add("--clusters", metavar="NAME", help="their column, if not named as in the fit")
     add(

@@ -17,6 +17,7 @@ from bayesnet_select.data.reading.spelling import find_name, same_names
 from bayesnet_select.data.reading.tables import ColumnReader, open_new_rows, read_new_rows
 from bayesnet_select.data.writing import write_csv, write_table
 from bayesnet_select.estimators.saving import load
+from bayesnet_select.results.explanation.shapley import BASELINE
 
 
 def run(args: Namespace) -> None:
@@ -26,6 +27,9 @@ def run(args: Namespace) -> None:
         raise ValueError("--times needs a survival fit, made with --event. Remove it.")
     if args.quantiles and not hasattr(estimator, "predict_quantiles"):
         raise ValueError("--quantiles needs a fit to a numeric target. Remove it.")
+    if args.positive is not None and not args.reasons:
+        raise ValueError("--positive names the class that the reasons explain. Add --reasons, or remove it.")
+    label = chosen_label(args, estimator) if args.reasons else None
     reader = open_new_rows(args.data, estimator.encoder_, read_options(args))
     X, carried = read_new_rows(reader, estimator.encoder_, args.keep)
     row_data = _row_data(args, estimator, reader)
@@ -41,6 +45,10 @@ def run(args: Namespace) -> None:
         if args.times:
             curves = estimator.predict_survival(X, list(args.times.values()), **row_data).T
             columns |= {f"survival_{time}": one for time, one in zip(args.times, curves, strict=True)}
+        if args.reasons:
+            if label is not None:
+                columns["reasons_for"] = np.full(len(X), label, dtype=object)
+            columns |= _reasons(estimator.explain(X, label=label, **row_data), args.reasons)
     carried = carried.rename(columns=lambda name: f"input_{name}" if name in columns else name)
     table = pd.concat([carried, pd.DataFrame(columns)], axis="columns")
     if args.out is None:
@@ -48,6 +56,26 @@ def run(args: Namespace) -> None:
     else:
         write_table(table, args.out)
         remark(args, f"Wrote {counted(len(table), 'prediction')} to {args.out}")
+
+
+def chosen_label(args: Namespace, estimator: Any) -> str | None:
+    """Return the class or the target that ``--positive`` names, or else the last, if there is a choice."""
+    ensemble = estimator._ensemble()
+    try:
+        column = ensemble.for_label(args.positive).column
+    except ValueError as error:
+        raise ValueError(str(error).replace("label", "--positive", 1)) from None
+    return ensemble.names[column] if len(ensemble.names) > 1 else None
+
+
+def _reasons(explanation: pd.DataFrame, count: int) -> dict[str, np.ndarray]:
+    """Return the baseline, and each row's largest Shapley values with their inputs. A 0 is no reason."""
+    columns = {BASELINE: explanation.pop(BASELINE).to_numpy()}
+    values, names = explanation.to_numpy(), np.array(list(map(str, explanation)), dtype=object)
+    for rank, chosen in enumerate(np.argsort(-np.abs(values), kind="stable").T[:count], 1):
+        changes = values[np.arange(len(values)), chosen]
+        columns |= {f"reason_{rank}": np.where(changes != 0, names[chosen], ""), f"change_{rank}": changes}
+    return columns
 
 
 def _row_data(args: Namespace, estimator: Any, reader: ColumnReader) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from bayesnet_select.estimators.base import TraceClassifier
 from bayesnet_select.progress import progress_bar
 from bayesnet_select.results.given_names import renamed
 from bayesnet_select.results.kinds import ArdFit, as_kind
+from bayesnet_select.results.prediction.ensemble import Ensemble
 from bayesnet_select.results.prediction.extrapolation import widened
 from bayesnet_select.results.prediction.intervals import interval_of, mean_of
 
@@ -116,6 +117,9 @@ class ARDClassifier(TraceClassifier):
     @property
     def _ard(self) -> ArdFit:
         return as_kind(ArdFit, self._fit)
+
+    def _ensemble(self) -> Ensemble:
+        return Ensemble.of_ard(self._ard)
 
     def _restore(self, idata: Trace) -> None:
         self.scales_ = renamed(self._fit.table["scale"].reindex(list(self._record.members)), self._record)

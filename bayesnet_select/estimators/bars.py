@@ -28,6 +28,7 @@ from bayesnet_select.estimators.selector import InputSelectorMixin
 from bayesnet_select.results.given_names import renamed
 from bayesnet_select.results.kinds import SearchFit, as_kind
 from bayesnet_select.results.prediction.bars import PREDICTIONS, predict_interval, predict_mean
+from bayesnet_select.results.prediction.ensemble import Ensemble
 from bayesnet_select.results.prediction.extrapolation import widened
 from bayesnet_select.results.prediction.intervals import quantiles_of
 
@@ -159,6 +160,9 @@ class BARSEstimator(InputSelectorMixin, TraceEstimator):
         check_positive("weight_scale", self.weight_scale)
         if self.steps != "auto":
             check_count("steps, unless 'auto',", self.steps, 2)
+
+    def _ensemble(self) -> Ensemble:
+        return Ensemble.of_search(self._fit, self.prediction)
 
     def _interval(self, X: Any, prob: float, noise: bool, link: Any) -> tuple[np.ndarray, np.ndarray]:
         idata, how = self._fit.idata, self.prediction

@@ -42,10 +42,13 @@ from bayesnet_select.data.training import TrainingData
 from bayesnet_select.estimators.parameters import shown, to_json
 from bayesnet_select.estimators.preparation import PreparingEstimator
 from bayesnet_select.estimators.saving import save
+from bayesnet_select.results.explanation.shapley import explanation
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.given_names import renamed
 from bayesnet_select.results.inputs.relevance import relevance
 from bayesnet_select.results.kinds import as_fit
+from bayesnet_select.results.prediction.ensemble import Ensemble
+from bayesnet_select.results.prediction.network import NewRows
 from bayesnet_select.results.record import FitRecord
 from bayesnet_select.results.upgrade import upgrade
 from bayesnet_select.results.verdict import ConvergenceWarning, Verdict
@@ -89,6 +92,29 @@ class TraceEstimator(PreparingEstimator):
         """Each draw's mean of the target, or its class probabilities, by ``chain``, ``draw`` and ``row``."""
         predictor = self._fit.predictor_with(int(np.prod(self._fit.draw_shape)))
         return self._labelled(predictor.by_draw(self._encode(X)), X)
+
+    def explain(
+        self, X: Any, *, label: Any = None, exposure: Any = None, clusters: Any = None
+    ) -> pd.DataFrame:
+        """Why each row gets its prediction: a Shapley value for each input or group, and the ``baseline``.
+
+        A row of the result sums to the prediction, which for a classifier is the probability of ``label``, by
+        default the last class. The baseline is the mean prediction for the training rows. ``exposure`` and
+        ``clusters`` are as in ``predict``, and each gets a column, as does the time of a drift.
+        """
+        table = explanation(self._ensemble().for_label(label), self._new_rows(X, exposure, clusters))
+        given = self._record.given_names
+        table.columns = pd.Index([given.get(name, name) for name in table], tupleize_cols=False)
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+    def _ensemble(self) -> Ensemble:
+        raise NotImplementedError
+
+    def _new_rows(self, X: Any, exposure: Any, clusters: Any) -> NewRows:
+        for name, given in (("exposure", exposure), ("clusters", clusters)):
+            if given is not None:
+                raise ValueError(f"{type(self).__name__} predicts without {name}. Leave it out.")
+        return NewRows(self._encode(X))
 
     def _labelled(self, values: np.ndarray, X: Any) -> xr.DataArray:
         """Split (draw, row, column) by chain, and label its axes."""

@@ -44,6 +44,7 @@ from bayesnet_select.network.specification import TERM, Specification
 from bayesnet_select.network.target_scale import score_in_units
 from bayesnet_select.results.kinds import NetworkFit, as_kind
 from bayesnet_select.results.kinds.network import POPULATION
+from bayesnet_select.results.prediction.ensemble import Ensemble
 from bayesnet_select.results.prediction.extrapolation import widened
 from bayesnet_select.results.prediction.network import NetworkPredictor, NewRows
 from bayesnet_select.results.prediction.outliers import outlying_rows
@@ -262,6 +263,9 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         has_many_chains = record.params.get("chains") == "auto" and draws.live.shape[0] >= MANY_CHAINS
         most = MEAN_DRAWS if for_mean and has_many_chains else PREDICTION_DRAWS
         return NetworkPredictor(draws.thinned(most), record.scaling)
+
+    def _ensemble(self) -> Ensemble:
+        return Ensemble.of_network(self._predictor(for_mean=True), self._record)
 
     def _new_rows(self, X: Any, exposure: Any, clusters: Any) -> NewRows:
         encoded, seen = self._encode(X), self._draws.observed

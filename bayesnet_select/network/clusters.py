@@ -1,7 +1,7 @@
 """The clusters' random effects, an intercept and any slopes: their prior, and how predictions use them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -118,6 +118,14 @@ class ClusterEffects:
             values, scales = np.hstack([values, more]), np.hstack([scales, parameters["slope_scale"]])
         return cls(values.transpose(2, 0, 1, 3), scales, observed.slopes, outputs)
 
+    @property
+    def apart(self) -> list["ClusterEffects"]:
+        """The intercepts, and then each slope as if it were an intercept."""
+        return [
+            replace(self, values=self.values[:, :, at, None], scales=self.scales[:, at, None], slopes=())
+            for at in range(1 + len(self.slopes))
+        ]
+
     def given(
         self, X: np.ndarray, clusters: np.ndarray | None = None, times: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -148,11 +156,17 @@ class ClusterEffects:
         times: np.ndarray | None = None,
     ) -> np.ndarray:
         """Apply ``mean`` with the effects added where they are known, and else average it over them."""
-        centre, spread = self.given(X, clusters, times)
+        return self.averaged_over(mean, outputs, *self.given(X, clusters, times))
+
+    def averaged_over(
+        self, mean: Callable[..., np.ndarray], outputs: np.ndarray, centre: np.ndarray, spread: np.ndarray
+    ) -> np.ndarray:
+        """Average ``mean`` over normal effects, which are described as ``given`` describes them."""
         outputs, is_new = outputs + self.padded(centre), spread.any(axis=(1, 2))
         values, new, spread = mean(outputs), outputs[is_new], spread[is_new]
-        nodes = zip(*normal_nodes(centre.shape[-1]), strict=True)
-        values[is_new] = sum(weight * mean(new + spread * self.padded(node)) for node, weight in nodes)
+        if len(new):
+            nodes = zip(*normal_nodes(centre.shape[-1]), strict=True)
+            values[is_new] = sum(weight * mean(new + spread * self.padded(node)) for node, weight in nodes)
         return values
 
     def drawn(

@@ -57,10 +57,14 @@ class ArdFit(Fit):
         step = -(-group(self.idata, "sample_stats")["diverging"].size // most)
         return Predictor.of_dense(lambda X: np.hstack(list(self.chunks(X, step))), self.idata, self.record)
 
+    def weights(self, step: int = 1) -> list[np.ndarray]:
+        """Return the units' biases and weights, and then the outputs', each by draw."""
+        posterior = group(self.idata, "posterior")
+        return [np.concatenate(posterior[name].values[:, ::step]) for name in _WEIGHTS]
+
     def chunks(self, X: np.ndarray, step: int = 1) -> Iterator[np.ndarray]:
         """Yield (draw, row, class) probabilities for a few encoded rows at a time, thinned by ``step``."""
-        posterior = group(self.idata, "posterior")
-        hidden_bias, hidden, bias, output = (np.concatenate(posterior[n].values[:, ::step]) for n in _WEIGHTS)
+        hidden_bias, hidden, bias, output = self.weights(step)
         rows = max(1, _MOST_VALUES // max(hidden_bias.size, bias.size))
         for start in range(0, len(X), rows):
             logits = np.tanh(X[start : start + rows] @ hidden + hidden_bias[:, None]) @ output + bias[:, None]

@@ -39,7 +39,7 @@ class Member(NamedTuple):
 def predict_mean(idata: Trace, X: np.ndarray, prediction: str = "average") -> np.ndarray:
     """Return probabilities as (row, class), or predictions as (row, output) in the target's units."""
     saved = SavedSearch(idata)
-    members = _members(saved, prediction)
+    members = members_of(saved, prediction)
     values = _values(saved, members, X)
     return np.asarray(sum(member.share * value for member, value in zip(members, values, strict=True)))
 
@@ -47,7 +47,7 @@ def predict_mean(idata: Trace, X: np.ndarray, prediction: str = "average") -> np
 def predicting_by_draw(idata: Trace, count: int) -> Callable[[np.ndarray], np.ndarray]:
     """Return a function from rows to (draw, row, output), for ``count`` draws of the model average."""
     saved = SavedSearch(idata)
-    draws = _draws(saved, _members(saved, "average"), count)
+    draws = _draws(saved, members_of(saved, "average"), count)
     return lambda X: np.array(list(_values(saved, draws, X)))
 
 
@@ -56,7 +56,7 @@ def predict_interval(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the central interval over models and weights. ``noise`` adds a regression's noise."""
     saved = SavedSearch(idata)
-    members = _members(saved, prediction)
+    members = members_of(saved, prediction)
     if saved.uses_laplace:
         members = _draws(saved, members, _NOISY_DRAWS if noise else _MOST_DRAWS)
     shares, levels = np.array([member.share for member in members]), interval_quantiles(prob)
@@ -74,7 +74,8 @@ def predict_interval(
     return lower, upper
 
 
-def _members(saved: SavedSearch, prediction: str) -> list[Member]:
+def members_of(saved: SavedSearch, prediction: str) -> list[Member]:
+    """Return the sets of weights that predict: those of the average, or of the best or the median model."""
     check_choice("prediction", prediction, PREDICTIONS)
     if prediction == "average":
         count = int(np.searchsorted(np.cumsum(saved.probabilities), 1 - _MASS_DROPPED)) + 1

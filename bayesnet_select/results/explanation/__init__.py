@@ -1,0 +1,1 @@
+"""Why a row gets its prediction: Shapley values against the training rows."""
