@@ -23,7 +23,16 @@ NAMES = (
     "bars",
     "explain",
 )
-PEERS = ("pymc-bart", "catboost", "stochtree", "ipss", "statsmodels", "scikit-learn")
+PEERS = (
+    "pymc-bart",
+    "catboost",
+    "lightgbm",
+    "interpret-core",
+    "stochtree",
+    "ipss",
+    "statsmodels",
+    "scikit-learn",
+)
 
 
 def main() -> None:
@@ -33,11 +42,13 @@ def main() -> None:
     parser.add_argument("--development", action="store_true", help="real: the tables that choose defaults")
     parser.add_argument("--no-peers", action="store_true", help="real: only our own fits")
     parser.add_argument("--part", choices=real.PARTS, help="real: only these tables")
-    parser.add_argument("--tables", metavar="NAME,KIND", help="awkward: only these tables or kinds of table")
+    parser.add_argument("--tables", metavar="NAME,KIND", help="awkward, tall: only these tables or kinds")
     parser.add_argument("--controls-only", action="store_true", help="awkward: no planted signals")
     args = parser.parse_args()
-    if (args.tables or args.controls_only) and args.part != "awkward":
-        parser.error("--tables and --controls-only need --part awkward.")
+    if (args.tables and args.part not in ("awkward", "tall")) or (
+        args.controls_only and args.part != "awkward"
+    ):
+        parser.error("--tables needs --part awkward or tall, and --controls-only needs --part awkward.")
     if unknown := set(args.names) - set(NAMES):
         parser.error(f"There is no benchmark {min(unknown)}. Choose from {', '.join(NAMES)}.")
 

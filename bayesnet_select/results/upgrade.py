@@ -75,8 +75,8 @@ def released_parameters(checkpoint: Checkpoint, estimator: Any, plan: Callable[.
     if checkpoint.began_in <= 2 and params.get("hazards") == "auto":
         changes["hazards"] = "proportional"
     if checkpoint.began_in <= 2:
-        prior = checked_prior(params["structure_prior"])
-        changes["structure_prior"] = replace(prior, density=DENSITY) if prior.has_small_units(1) else prior  # type: ignore[call-arg]
+        prior: Any = checked_prior(params["structure_prior"])
+        changes["structure_prior"] = replace(prior, density=DENSITY) if prior.has_small_units(1) else prior
     if checkpoint.began_in == 1:
         changes["structure_prior"] = params["structure_prior"] or InputSparsity()
         changes["chains"] = 2 if params["chains"] == "auto" else params["chains"]

@@ -82,19 +82,11 @@ class Problem:
             for into, values in zip(rough, exact, strict=True):
                 into[:] = values
         slabs = _slabs(rough, 1 if whole else -(-padded // SLAB_ROWS))
-        data = exact, rough, slabs, _graph(layout, exact.X[1:, :rows].T, lines)
+        graph = _graph(layout, exact.X[1:, :rows].T, lines)
         clustering = Clustering.of(X, observed, outputs_with_effects(family, layout))
         likelihood = family, variance, given, constants, clustering, is_shifted
-        return cls(
-            layout,
-            tables,
-            rows,
-            *data,
-            *likelihood,
-            order is not None,
-            boost,
-            is_centred or clustering.used > 0,
-        )
+        sampling = order is not None, boost, is_centred or clustering.used > 0
+        return cls(layout, tables, rows, exact, rough, slabs, graph, *likelihood, *sampling)
 
     def first_rows(self, rows: int) -> Problem:
         """Return the same problem on a sample of its rows. They must be a multiple of ``ROW_BLOCK``."""

@@ -1,4 +1,4 @@
-"""Real tables, in three parts. A part imports its peers only when it runs."""
+"""Real tables, in four parts. A part imports its peers only when it runs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.tables import Table
 
-PARTS = ("selection", "outcomes", "awkward")
+PARTS = ("selection", "outcomes", "awkward", "tall")
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Options:
     part: str | None = None
     development: bool = False
     peers: bool = True
-    tables: str | None = None  # names or kinds of the awkward tables, with commas between them
+    tables: str | None = None  # names of tall tables, or names or kinds of awkward ones, with commas
     controls_only: bool = False
 
 

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier, CatBoostRegressor
+from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 from ipss import ipss
+from lightgbm import LGBMClassifier, LGBMRegressor
 from stochtree import BARTModel, OutcomeModel
 
 import bayesnet_select as bns
@@ -34,7 +36,7 @@ Method = Callable[[Split, int], Answer | None]  # None for a target that it cann
 
 
 def peers() -> dict[str, Method]:
-    found: dict[str, Method] = {"CatBoost": _catboost, "stochtree": _stochtree, "IPSS": _ipss}
+    found: dict[str, Method] = {"CatBoost": catboost, "stochtree": _stochtree, "IPSS": _ipss}
     for name, package in (("DART", "BART"), ("SuSiE", "susieR")):
         check = ["Rscript", "-e", f"library({package})"]
         if shutil.which("Rscript") and subprocess.run(check, capture_output=True).returncode == 0:
@@ -70,12 +72,27 @@ def catboost_model(X: pd.DataFrame, has_classes: bool = False, **settings: Any) 
     return kind(cat_features=text, thread_count=1, verbose=0, allow_writing_files=False, **settings)
 
 
-def _catboost(split: Split, seed: int) -> Answer:
+def catboost(split: Split, seed: int) -> Answer:
     X, X_test = text_as_strings(split.X), text_as_strings(split.X_test)
     model = catboost_model(X, _classes(split) > 0, random_seed=seed)
     seconds = cpu_timed(lambda: model.fit(X, split.y))[1]
     ranking = list(X.columns[np.argsort(-model.feature_importances_)])
     return Answer(seconds, None, ranking, _predicted(model, X_test))
+
+
+def lightgbm(split: Split, seed: int) -> Answer:
+    levels = dict.fromkeys(split.X.select_dtypes(exclude="number"), "category")
+    model = (LGBMClassifier if _classes(split) else LGBMRegressor)(n_jobs=1, random_state=seed, verbose=-1)
+    seconds = cpu_timed(lambda: model.fit(split.X.astype(levels), split.y))[1]
+    return Answer(seconds, predicted=_predicted(model, split.X_test.astype(levels)))
+
+
+def ebm(split: Split, seed: int) -> Answer:
+    """One bag takes the place of the default 14, which would take 14 times as long."""
+    kind = ExplainableBoostingClassifier if _classes(split) else ExplainableBoostingRegressor
+    model = kind(outer_bags=1, n_jobs=1, random_state=seed)
+    seconds = cpu_timed(lambda: model.fit(text_as_strings(split.X), split.y))[1]
+    return Answer(seconds, predicted=_predicted(model, text_as_strings(split.X_test)))
 
 
 def _encoded(split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

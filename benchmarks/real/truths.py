@@ -17,7 +17,7 @@ SIGNALS = {"smooth": (0.5, 3.0), "steps": (0.5, 3.0), "weak": (1.0, 2.0)}
 _LEAST_VALUES = 5  # of a column that can carry a bend
 
 
-def with_controls(source: Source, seed: int) -> Split:
+def with_controls(source: Source, seed: int, most_rows: int = MOST_ROWS) -> Split:
     """The real target, with row-shuffled copies of some columns added. ``truth`` names those controls."""
     X, y = source.load()
     rng = stream(X, seed)
@@ -26,7 +26,7 @@ def with_controls(source: Source, seed: int) -> Split:
         for name in rng.choice(X.columns, CONTROLS, replace=False)
     }
     y = pd.factorize(y, sort=True)[0] if source.has_classes else y.to_numpy(float)
-    return _split(X.assign(**controls), y, frozenset(controls), seed)
+    return _split(X.assign(**controls), y, frozenset(controls), seed, most_rows)
 
 
 def planted(source: Source, seed: int, signal: str) -> Split | None:
@@ -80,7 +80,7 @@ def _step(values: np.ndarray) -> np.ndarray:
     return 1.0 * (values > middle if middle < values.max() else values == middle)
 
 
-def _split(X: pd.DataFrame, y: np.ndarray, truth: frozenset[str], seed: int) -> Split:
-    rows, strata = min(int(TRAINING_SHARE * len(X)), MOST_ROWS), y if y.dtype.kind == "i" else None
+def _split(X: pd.DataFrame, y: np.ndarray, truth: frozenset[str], seed: int, most: int = MOST_ROWS) -> Split:
+    rows, strata = min(int(TRAINING_SHARE * len(X)), most), y if y.dtype.kind == "i" else None
     X, X_test, y, y_test = train_test_split(X, y, train_size=rows, stratify=strata, random_state=seed)
     return Split(X, y, X_test, y_test, truth)

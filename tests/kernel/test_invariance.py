@@ -28,6 +28,7 @@ from bayesnet_select.kernel.moves import unit as move_unit
 from bayesnet_select.kernel.random import new_streams, passes, uniform
 from bayesnet_select.kernel.reference import Reference
 from bayesnet_select.kernel.run import run_draws
+from bayesnet_select.kernel.scoring import call
 from bayesnet_select.kernel.state import COLLAPSED_MOVES, MOVES, Effort, Replicas, Tuning
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
@@ -281,7 +282,15 @@ MISTAKES = {
 }
 
 
-def shift_by(move, case, effort):
+def compiled(function, workspace):
+    return pointer(function, types.float64(Reference(typeof(workspace))))
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_wrong_ratio_fails(mistake):
+    effort, case, *where = MISTAKES[mistake]
+    move = rewritten(*where)
+
     @inner
     def repeated(w):
         for _ in range(TIMES):
@@ -290,73 +299,70 @@ def shift_by(move, case, effort):
 
     def apply(problem, replicas):
         # The wrong move takes the place of the family's last step in a turn, so that only it is compiled.
-        workspace = problem.workspace(effort)
-        compiled = pointer(repeated, types.float64(Reference(typeof(workspace))))
-        hooks = workspace.hooks._replace(draw_parameters=compiled.address)
-        take_turns(problem, workspace._replace(hooks=hooks), replicas, STEP_SIZE, 1.0)
+        workspace = problem.workspace(EFFORTS[effort])
+        wrong = compiled(repeated, workspace)
+        hooks = workspace.hooks._replace(draw_parameters=wrong.address)
+        workspace = workspace._replace(
+            hooks=hooks, effort=workspace.effort._replace(**dict.fromkeys(COUNTS, 0))
+        )
+        take_turns(problem, workspace, replicas, STEP_SIZE, 1.0)
 
-    return shift_in_standard_errors(case, apply)[0]
-
-
-@pytest.mark.parametrize("mistake", MISTAKES)
-def test_a_wrong_ratio_fails(mistake):
-    effort, case, *where = MISTAKES[mistake]
-    assert shift_by(rewritten(*where), case, EFFORTS[effort]._replace(**dict.fromkeys(COUNTS, 0))) > LIMIT
+    assert shift_in_standard_errors(case, apply)[0] > LIMIT
 
 
-# The collapsed move, its module, a mistake in that, and the share of the stand-in that the likelihood
-# corrects.
+# Each entry has a collapsed move, its module, and a mistake in that.
 COLLAPSED_MISTAKES = {
-    "nothing": ("step_unit", moves, "count", "count", 1.0),
-    "a stand-in that is counted twice": ("step_unit", moves, "count", "count", 0.0),
-    "a shortcut with no prior": (
-        "flip_shortcut",
-        moves,
-        "log_factor + _structure_gain(w, before)",
-        "log_factor",
-        1.0,
-    ),
-    "a birth with no chance of its columns": (
-        "bear_unit",
-        moves,
-        "log_odds -= math.log(c *",
-        "math.log(c *",
-        1.0,
-    ),
-    "a link with no count": ("flip_link", moves, " * (columns + 1)", " / 4", 1.0),
-    "a swap with no prior": ("swap_column", moves, "(log_structure(w) - before)", "0.0", 1.0),
-    "a step with no Jacobian": ("step_unit", moves, "count * log_factor,", "-2 * count * log_factor,", 1.0),
-    "a handover with no prior": ("hand_over", handover, "log_structure(w)", "0.0", 1.0),
+    "nothing": ("step_unit", moves, "count", "count"),
+    "a stand-in that is counted twice": ("step_unit", moves, "count", "count"),
+    "a shortcut with no prior": ("flip_shortcut", moves, " + _structure_gain(w, before))", ")"),
+    "a birth with no chance of its columns": ("bear_unit", moves, "log_odds -= math.log(c *", "math.log(c *"),
+    "a link with no count": ("flip_link", moves, " * (columns + 1)", " / 4"),
+    "a swap with no prior": ("swap_column", moves, "(log_structure(w) - before)", "0.0"),
+    "a step with no Jacobian": ("step_unit", moves, "count * log_factor,", "-2 * count * log_factor,"),
+    "a handover with no prior": ("hand_over", handover, "log_structure(w)", "0.0"),
 }
+
+
+@inner
+def batches_of_one(w):
+    """Sweep with the move at the paper's hook. ``flip_share`` is how much of the stand-in is corrected."""
+    k = np.int64(0)
+    stand_in.expand(w, k)
+    sweep._build_basis(w, k)
+    for _ in range(3 * TIMES):
+        size, before = w.status.basis_size, log_stand_in(w)
+        log_ratio = call(w.hooks.paper_move, (w,))
+        if w.effort.handovers and not passes(w.stream, log_ratio):
+            sweep._go_back(w, k, size)
+        else:
+            sweep._confirm(w, k, w.effort.flip_share * (log_stand_in(w) - before), size)
+    return w.status.log_likelihood
+
+
+@cache
+def compiled_batches():
+    return compiled(batches_of_one, CASES["small units"].problem.workspace(Effort()))
 
 
 @pytest.mark.parametrize("mistake", COLLAPSED_MISTAKES)
 def test_a_wrong_collapsed_move_fails(mistake):
-    name, module, right, wrong, corrected = COLLAPSED_MISTAKES[mistake]
-    move, k = (
-        (getattr(module, name) if right == wrong else rewritten(module, name, right, wrong)),
-        np.int64(0),
-    )
-    is_handover, is_birth = name == "hand_over", name == "bear_unit"
+    name, module, right, wrong = COLLAPSED_MISTAKES[mistake]
+    move = getattr(module, name) if right == wrong else rewritten(module, name, right, wrong)
+    reverse = moves.kill_unit if name == "bear_unit" else move
 
     @inner
-    def batch(w):
-        stand_in.expand(w, np.int64(k))
-        sweep._build_basis(w, np.int64(k))
-        for _ in range(3):
-            size, before = w.status.basis_size, log_stand_in(w)
-            if is_birth and uniform(w.stream) < 0.5:
-                result = 1.0 * moves.kill_unit(w, np.int64(k))
-            else:
-                result = 1.0 * move(w, np.int64(k))
-            if is_handover and not passes(w.stream, result):
-                sweep._go_back(w, np.int64(k), size)
-            else:
-                sweep._confirm(w, np.int64(k), corrected * (log_stand_in(w) - before), size)
+    def either(w):
+        return 1.0 * (reverse(w, np.int64(0)) if uniform(w.stream) < 0.5 else move(w, np.int64(0)))
 
-    # With collapsed moves planned, the kernel hands the workspace its centre.
-    z = shift_by(batch, "small units", Effort(collapsed_moves=1, collapsed_sweeps=0))
-    assert (z > LIMIT) == (mistake != "nothing")
+    def apply(problem, replicas):
+        # With collapsed moves planned, the kernel hands the workspace its centre.
+        effort = Effort(collapsed_moves=1, collapsed_sweeps=0, handovers=int(name == "hand_over"))
+        workspace = problem.workspace(effort._replace(flip_share=float("twice" not in mistake)))
+        twin = compiled(either, workspace)
+        hooks = workspace.hooks._replace(draw_parameters=compiled_batches().address, paper_move=twin.address)
+        take_turns(problem, workspace._replace(hooks=hooks), replicas, STEP_SIZE, 1.0)
+
+    assert (shift_in_standard_errors("small units", apply)[0] > LIMIT) == (mistake != "nothing")
 
 
 # The case, a module that the kernel calls by address, and a mistake in it.

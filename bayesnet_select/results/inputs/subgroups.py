@@ -47,7 +47,9 @@ def subgroups(by: PartialDependence, mask: np.ndarray) -> dict[Any, np.ndarray]:
     coding, values = by.coding, own_values(by)[mask]
     totals = pd.Series(by.predictor.row_weights[mask], values.index).groupby(values).sum()
     if coding.kind == "category":
-        parts = {level: [level] for level in coding.order or coding.levels if level in totals.index}
+        parts: dict[Any, list[Any]] = {
+            level: [level] for level in coding.order or coding.levels if level in totals.index
+        }
     elif len(totals) <= 3:
         parts = {
             int(value) if coding.kind == "number" and value % 1 == 0 else value: [value]

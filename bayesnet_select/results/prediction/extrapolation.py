@@ -136,7 +136,7 @@ def _doubts(encoder: InputEncoder, table: Table, training: np.ndarray) -> Iterat
                 seen = training[:, slices[coding.name].start]
                 excursions.append(_Excursion(coding, values, anchors, coding.mean + coding.scale * seen))
     with np.errstate(all="ignore"):  # A constant column is correlated with nothing.
-        correlations = np.atleast_2d(np.corrcoef([one.training for one in excursions] or [0, 1]))
+        correlations = np.atleast_2d(np.corrcoef([one.training for one in excursions] or [np.arange(2)]))
     np.fill_diagonal(correlations, 0)
     for excursion, line in zip(excursions, np.nan_to_num(correlations), strict=False):
         closest = np.argsort(-np.abs(line), kind="stable")[:_MOST_PARTNERS]
