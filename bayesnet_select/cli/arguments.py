@@ -62,7 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
 def _demo_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--report", "--out", default="bayesnet-select-demo.html", metavar="FILE", help="default: %(default)s")
-    add("--seed", type=_whole(0), default=0, metavar="N", help="fixes the split and the run (default: 0)")
+    add("--seed", type=_whole(0), default=0, metavar="N", help="fixes the run (default: 0)")
     _run_length_flags(command)
 
 
@@ -245,6 +245,7 @@ def _wording_flags(command: argparse.ArgumentParser) -> None:
     )
     add("--note", **_repeated("TEXT"), help="a paragraph under the heading; repeatable")
     add("--curves", **_repeated("A,B"), help="the inputs to draw, in place of the findings")
+    add("--positive", metavar="CLASS", help="the class that sentences speak of (default: the rarer)")
 
 
 def _reading_flags(command: argparse.ArgumentParser) -> None:

@@ -23,9 +23,11 @@ from bayesnet_select.cli.outcome import (
 from bayesnet_select.cli.printing import remark, remark_on_likelihood
 from bayesnet_select.cli.report import wording
 from bayesnet_select.cli.results import deliver
+from bayesnet_select.data.columns import level_name
 from bayesnet_select.data.messages import DataWarning, counted, listed, quoted
 from bayesnet_select.data.reading.spelling import find_name, find_names
 from bayesnet_select.data.reading.tables import read_training
+from bayesnet_select.report.options import class_named
 from bayesnet_select.results.kinds import as_fit
 
 
@@ -43,6 +45,10 @@ def run(args: Namespace) -> None:
     words = wording(args, [*X, *groups, str(y.name)])
     task = choose_task(y, asked)
     target: Any = as_class_labels(y) if task == "classification" else y
+    if args.positive is not None:  # A wrong class is refused before the fit, and not after it.
+        class_named(
+            args.positive, list(map(level_name, target.dropna().unique())) * (task == "classification")
+        )
     if args.levels:
         target, args.likelihood = as_grades(target, args.levels), family_for_grades(args.likelihood)
     elif event is not None:

@@ -5,20 +5,18 @@ import math
 import sys
 import textwrap
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from bayesnet_select.data.messages import counted
 from bayesnet_select.data.writing import write_csv
-from bayesnet_select.report.analysis import Analysis
-from bayesnet_select.report.effect_descriptions import EffectDescription
-from bayesnet_select.results.fit import Fit
+from bayesnet_select.report.answers import Answers, size
+from bayesnet_select.report.summary import Candidate, Summary
 from bayesnet_select.results.inputs.bayes_factors import factor_texts
-from bayesnet_select.results.inputs.effects import MEASURED_INPUTS, effects
-from bayesnet_select.results.inputs.findings import LEVEL
-from bayesnet_select.results.inputs.shapes import directions
+
+_WIDTH = 100
 
 
 def remark(args: Namespace, text: str) -> None:
@@ -43,45 +41,53 @@ def remark_on_likelihood(args: Namespace, estimator: Any) -> None:
         remark(args, f"Outlying, and so given little say: {counted(len(rows), 'row')} ({shown}).")
 
 
-def print_findings(findings: pd.DataFrame, fit: Fit | None = None) -> None:
-    """Print the findings. One that moves more than the level gets the sentences of the report."""
-    if findings.empty:
-        print(f"No finding: no input, and no set of correlated ones, is in with probability {LEVEL}.\n")
-        return
-    print("Findings, with the probability that at least one of the inputs matters:")
-    for inputs, probability, *output in findings.itertuples(index=False):
-        print(f"  {probability:.3f}  {' or '.join(inputs)}", *(f"({one})" for one in output))
-        if fit and output and output != ["level"]:
-            member = fit.predictor.members(inputs[0])[0]
-            sentences = EffectDescription(Analysis(fit), inputs, member, probability).sentences
-            print(textwrap.indent(textwrap.fill(" ".join(one.striptags() for one in sentences), 90), " " * 9))
+def print_answers(summary: Summary) -> None:
+    """Print what the report's first screen says, with every finding."""
+    answers = Answers.of(summary)
+
+    def show(sentences: Iterable[str], indent: int = 2) -> None:
+        if text := " ".join(map(summary.options.as_text, sentences)):
+            print(textwrap.indent(textwrap.fill(text, _WIDTH - indent, break_on_hyphens=False), " " * indent))
+
+    def show_sizes(heading: str, candidates: Sequence[Candidate]) -> None:
+        print(f"{heading}\n" * bool(candidates), end="")
+        for one in candidates:
+            chance, output = (
+                "" if one.chance is None else f"{one.chance:.3f}",
+                f" ({one.output})" * bool(one.output),
+            )
+            print(f"  {chance:5}  {' or '.join(one.inputs)}{output}")
+            show([size(summary, one)], 9)
+
+    if not summary.findings:
+        show([answers.headline], 0)
+    show_sizes("Findings, with the probability that at least one of the inputs matters:", summary.findings)
+    show_sizes("Less sure:", [one for one in summary.others if one.chance and one.chance > 0.5])
+    show_sizes("Included on request:", [Candidate((row,), None) for row in summary.fit.forced])
+    show([*answers.remarks, "Brackets hold 90% intervals."], 0)
+    trust = answers.doubts + answers.assumptions + answers.run
+    for heading, sentences in (("How well it predicts", answers.accuracy), ("Whether to trust it", trust)):
+        print(f"\n{heading}:\n" * bool(sentences), end="")
+        show(sentences)
     print()
 
 
-def with_effects(fit: Fit) -> pd.DataFrame:
-    """Return the relevance table, with the size and the direction of the leading inputs' effects."""
-    top = fit.table.index[:MEASURED_INPUTS]
-    table = fit.table.assign(effect=effects(fit, top)["effect"], direction=directions(fit, top))
-    return table.fillna({"direction": ""})
-
-
-def print_relevance(
-    table: pd.DataFrame,
-    selected: Sequence[str] | None,
-    style: str,
-    findings: pd.DataFrame | None = None,
-    fit: Fit | None = None,
-) -> None:
+def print_relevance(summary: Summary, selected: Sequence[str] | None, style: str) -> None:
     """Print the relevance table, with a ``selected`` column unless the method does not select.
 
-    The findings head a table for reading. In CSV and JSON, a column numbers each input's finding from 1.
+    The report's answers head a table for reading. In CSV and JSON, a column numbers each input's finding,
+    from 1 for the surest.
     """
-    last = ["effect", "direction"]
+    last, table = ["effect", "direction"], summary.readable_table if style == "table" else summary.table
+    table = table.drop(columns=["effect_lower", "effect_upper"])
     table = table if selected is None else table.assign(selected=table.index.isin(selected))
-    if findings is not None and style == "table":
-        print_findings(findings, fit)
-    elif findings is not None:
-        numbers = {name: at + 1 for at, inputs in enumerate(findings["inputs"]) for name in inputs}
+    if style == "table":
+        print_answers(summary)
+    elif summary.selects:
+        surest = sorted(
+            summary.findings, key=lambda one: (-(one.chance or 0), table.index.get_loc(one.inputs[0]))
+        )
+        numbers = {name: at + 1 for at, one in enumerate(surest) for name in one.inputs}
         table = table.assign(finding=pd.Series(numbers, dtype="Int64"))
     table = table[[*table.columns.drop(last), *last]].rename_axis("input").reset_index()
     if style == "csv":

@@ -33,4 +33,10 @@ def wording(args: Namespace, names: Sequence[str]) -> dict[str, Any]:
             raise ValueError(f"--label takes NAME=TEXT; got {quoted(text)}.")
         labels[find_name(name, names, "--label")] = text[len(name) + 1 :].strip()
     inputs = find_names(args.curves, names, "--curves") or None
-    return {"title": args.title, "labels": labels, "notes": args.note, "inputs": inputs}
+    return {
+        "title": args.title,
+        "labels": labels,
+        "notes": args.note,
+        "inputs": inputs,
+        "positive": args.positive,
+    }

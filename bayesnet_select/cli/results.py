@@ -5,9 +5,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from bayesnet_select.cli.printing import print_relevance, remark, with_effects
+from bayesnet_select.cli.printing import print_relevance, remark
 from bayesnet_select.data.messages import warn
-from bayesnet_select.results.inputs.findings import findings
+from bayesnet_select.report.options import ReportOptions
+from bayesnet_select.report.page import write_page
+from bayesnet_select.report.summary import Summary
 from bayesnet_select.results.kinds import as_fit
 
 
@@ -15,17 +17,18 @@ def deliver(args: Namespace, estimator: Any, words: dict[str, Any]) -> None:
     """Save, report and print a fit. One that Ctrl-C cut short replaces no file, and ends as an interrupt."""
     fit = as_fit(estimator)
     out, report = (_beside(one) if one and fit.interruption else one for one in (args.out, args.report))
+    summary = Summary(fit)
     try:
         if out:
             estimator.save(out)
             remark(args, f"Saved the fit to {out}")
+        summary = Summary(fit, ReportOptions.checked(fit, **words))
         if report:
-            estimator.report(report, **words)
+            write_page(summary, report)
             remark(args, f"Wrote the report to {report}")
     finally:  # A full disk must not cost the answer too.
-        selects = hasattr(estimator, "select")
-        selected, found = (list(map(str, estimator.select())), findings(fit)) if selects else (None, None)
-        print_relevance(with_effects(fit), selected, args.format, found, fit)
+        selected = list(map(str, estimator.select())) if summary.selects else None
+        print_relevance(summary, selected, args.format)
     if fit.interruption:
         raise KeyboardInterrupt
 

@@ -64,12 +64,21 @@ class KaplanMeier(NamedTuple):
         return np.searchsorted(self.times, times, "left" if just_before else "right") - 1
 
 
-def brier_losses(y: np.ndarray, risks: np.ndarray, weights: np.ndarray, horizon: float) -> np.ndarray:
-    """Return the squared errors at the horizon, weighted by the inverse probability of not being censored."""
+def by_horizon(y: np.ndarray, weights: np.ndarray, horizon: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return whether each row had its event by the horizon, and its inverse chance of not being censored.
+
+    The latter is 0 for a row whose fate is unknown.
+    """
     followed = KaplanMeier.of(np.column_stack([y[:, 0], 1 - y[:, 1]]), weights)
     chance = followed.survival[followed.step_at(np.minimum(y[:, 0], horizon), just_before=True)]
     happened = (y[:, 0] <= horizon) & (y[:, 1] == 1)
-    return (happened | (y[:, 0] >= horizon)) * (happened - risks) ** 2 / np.maximum(chance, 1e-12)
+    return happened, (happened | (y[:, 0] >= horizon)) / np.maximum(chance, 1e-12)
+
+
+def brier_losses(y: np.ndarray, risks: np.ndarray, weights: np.ndarray, horizon: float) -> np.ndarray:
+    """Return the squared errors at the horizon, weighted by the inverse probability of not being censored."""
+    happened, factors = by_horizon(y, weights, horizon)
+    return factors * (happened - risks) ** 2
 
 
 def discordance_losses(y: np.ndarray, risks: np.ndarray, weights: np.ndarray) -> np.ndarray:

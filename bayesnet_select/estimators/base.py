@@ -82,11 +82,15 @@ class TraceEstimator(PreparingEstimator):
         labels: Mapping[str, str] | None = None,
         notes: str | Iterable[str] | None = None,
         inputs: Iterable[str] | None = None,
+        *,
+        positive: Any = None,
     ) -> Path:
         """Write the findings as one HTML file that opens offline. See ``bayesnet_select.report``."""
         from bayesnet_select.report.page import report
 
-        return report(self._fit, path, title=title, labels=labels, notes=notes, inputs=inputs)
+        return report(
+            self._fit, path, title=title, labels=labels, notes=notes, inputs=inputs, positive=positive
+        )
 
     def predict_draws(self, X: Any) -> xr.DataArray:
         """Each draw's mean of the target, or its class probabilities, by ``chain``, ``draw`` and ``row``."""

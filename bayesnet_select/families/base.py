@@ -278,7 +278,7 @@ class Amount(Family):
 
     task: ClassVar[Task] = "regression"
     shape_words = "response"
-    accuracy_words = "is off by about {score}. With no input it would be off by {baseline}."
+    accuracy_words = "is off by {score} on average {interval}. Guessing the mean would be off by {baseline}."
 
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return self.link.inverse(outputs[..., :1])

@@ -37,8 +37,8 @@ class Categorical(Family):
     link = LOGIT
     shape_words = "boundary between the classes"
     accuracy_words = (
-        "is wrong about {score:.1%} of the time. "
-        "Always naming the commonest class would be wrong {baseline:.1%} of the time."
+        "names the wrong class {score} of the time {interval}. "
+        "Always naming the commonest class would be wrong {baseline} of the time."
     )
 
     def typed_target(self, y: np.ndarray, outputs: int) -> np.ndarray:

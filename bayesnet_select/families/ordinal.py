@@ -48,7 +48,7 @@ class Ordinal(Categorical):
     link = CUMULATIVE_LOGIT
     has_grades = True
     shape_words = "score behind the grades"
-    accuracy_words = "is off by {score} grades on average. With no input it would be off by {baseline}."
+    accuracy_words = "is off by {score} grades on average {interval}. With no input it would be {baseline}."
 
     def invalid_targets(self, y: np.ndarray) -> tuple[np.ndarray, str]:
         grades = self.grades or MAX_CLASSES

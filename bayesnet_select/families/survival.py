@@ -67,7 +67,7 @@ class Survival(Family):
     is_potential = True
     y_columns = 2
     shape_words = "logarithm of the hazard"
-    accuracy_words = "puts {score:.1%} of pairs in the wrong order. A coin would get 50% wrong."
+    accuracy_words = "puts {score} of pairs in the wrong order {interval}. A coin would get 50% wrong."
 
     @property
     def outputs(self) -> tuple[str, ...]:  # type: ignore[override]

@@ -7,15 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.data.censoring import KaplanMeier
 from bayesnet_select.plots import style
 from bayesnet_select.results.kinds import SearchFit, as_fit
-from bayesnet_select.results.prediction.loo import Loo, loo
+from bayesnet_select.results.prediction.calibration import by_prediction, wilson
+from bayesnet_select.results.prediction.loo import loo
 from bayesnet_select.results.prediction.predictor import Predictor
 
 _MOST_ROWS = 2000
 _MOST_POINTS = 600
-_Z = 1.645  # This is the normal quantile for a 90% interval.
 
 
 def plot_calibration(idata: Trace, *, network: str | None = None, ax: Axes | None = None) -> Axes:
@@ -32,10 +31,6 @@ def plot_calibration(idata: Trace, *, network: str | None = None, ax: Axes | Non
         predicted, how = pd.DataFrame(predictor.by_draw(predictor.X[rows]).mean(axis=0), rows), "fitted"
     else:
         predicted, how = loo(fit, _MOST_ROWS).predictions, "leave-one-out"
-    return draw_calibration(predictor, predicted, how, ax)
-
-
-def draw_calibration(predictor: Predictor, predicted: pd.DataFrame, how: str, ax: Axes | None) -> Axes:
     ax = style.axes(ax)
     by_task: dict[str | None, Callable[..., str]] = {"classification": _reliability, "survival": _at_horizon}
     draw = by_task.get(predictor.family.task, _scatter)
@@ -46,10 +41,7 @@ def draw_calibration(predictor: Predictor, predicted: pd.DataFrame, how: str, ax
 def plot_residuals(idata: Trace, *, network: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot leave-one-out residuals against predictions, and mark the rows outside their 90% interval."""
     fit = as_fit(idata, network)
-    return draw_residuals(fit.predictor, loo(fit, _MOST_ROWS), ax)
-
-
-def draw_residuals(predictor: Predictor, found: Loo, ax: Axes | None) -> Axes:
+    predictor, found = fit.predictor, loo(fit, _MOST_ROWS)
     if found.intervals is None or predictor.y is None:
         raise ValueError("plot_residuals needs a numeric target. For any other, use plot_calibration.")
     ax, few = style.axes(ax), found.predictions.iloc[:: len(found.predictions) // _MOST_POINTS + 1, 0]
@@ -77,24 +69,13 @@ def _reliability(ax: Axes, predictor: Predictor, predicted: pd.DataFrame) -> str
     which = np.unique(np.minimum((said * bins).astype(int), bins - 1), return_inverse=True)[1]
     total = np.bincount(which, weights)
     mean, share = np.bincount(which, weights * said) / total, np.bincount(which, weights * came_true) / total
-    _binned(ax, mean, share, *_wilson(share, total**2 / np.bincount(which, weights**2)))
+    _binned(ax, mean, share, *wilson(share, total**2 / np.bincount(which, weights**2)))
     return style.output_label(predictor, 1) if binary else "probability of the likeliest class"
 
 
 def _at_horizon(ax: Axes, predictor: Predictor, predicted: pd.DataFrame) -> str:
-    assert predictor.y is not None
-    risks, bins = predicted.iloc[:, 0].sort_values(), []
-    for some in np.array_split(np.arange(len(risks)), min(len(risks), np.clip(len(risks) // 80, 3, 10))):
-        rows = risks.index[some]
-        weights = predictor.row_weights[rows]
-        curve = KaplanMeier.of(predictor.y[rows], weights)
-        step = curve.step_at(predictor.family.horizon)
-        free, variance = curve.survival[step], curve.variance[step]
-        # Find the number of uncensored rows that would give the same standard error.
-        count = (1 - free) / (free * variance) if 0 < free < 1 else weights.sum()
-        bins.append((np.average(risks[rows], weights=weights), 1 - free, count))
-    mean, share, count = np.array(bins).T
-    _binned(ax, mean, share, *_wilson(share, count))
+    bins = by_prediction(predictor, predicted, 0, int(np.clip(len(predicted) // 80, 3, 10)))
+    _binned(ax, *bins[["predicted", "observed", "lower", "upper"]].to_numpy().T)
     return style.output_label(predictor, 0)
 
 
@@ -104,12 +85,6 @@ def _binned(ax: Axes, mean: np.ndarray, share: np.ndarray, lower: np.ndarray, up
     (points,) = ax.plot(mean, share, "o", color=style.BLUE)
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), ylabel="share of rows in which it came true")
     style.legend(ax, [points, bars, ideal], ["observed", "90% interval", "ideal"])
-
-
-def _wilson(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    pull = _Z**2 / count
-    half = np.sqrt(pull * np.maximum(share * (1 - share), 0) + pull**2 / 4)
-    return (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)
 
 
 def _scatter(ax: Axes, predictor: Predictor, predicted: pd.DataFrame) -> str:

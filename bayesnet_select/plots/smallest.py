@@ -1,7 +1,6 @@
 """How the prediction improves with each input that is kept."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
 from bayesnet_select.compat.arviz import Trace
@@ -14,14 +13,11 @@ def plot_smallest_set(
     idata: Trace, top: int = 30, *, network: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """Plot each input's gap to the full fit, from ``smallest_set``, plus or minus one standard error."""
-    return draw_smallest_set(smallest_set(as_fit(idata, network), top), ax)
-
-
-def draw_smallest_set(table: pd.DataFrame, ax: Axes | None) -> Axes:
+    table = smallest_set(as_fit(idata, network), top)
     ax, rows = style.axes(ax, style.height_for(len(table))), np.arange(len(table))
     gap, error, needed = (table[name].to_numpy() for name in ("gap", "standard_error", "needed"))
     full = ax.axvline(0, color=style.GREY, ls="--", lw=1)
-    ax.hlines(rows, gap - error, gap + error, color=style.PALE, lw=4)
+    ax.hlines(rows, np.maximum(gap - error, 0), gap + error, color=style.PALE, lw=4)
     kept = ax.plot(gap[needed], rows[needed], "o", color=style.BLUE)[0]
     spare = ax.plot(gap[~needed], rows[~needed], "o", color=style.GREY, mfc="white")[0]
     style.name_rows(ax, list(table.index), len(table))

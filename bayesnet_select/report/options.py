@@ -1,12 +1,16 @@
-"""The user's options for a report: its title and notes, labels for names, and the curves to draw."""
+"""The user's options for a report: its title and notes, labels for names, its curves and its class."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from markupsafe import Markup
+
+from bayesnet_select.data.columns import level_name
 from bayesnet_select.data.grouping import as_list
-from bayesnet_select.data.messages import quoted, suggestion
+from bayesnet_select.data.messages import listed, quoted, suggestion
+from bayesnet_select.data.reading.spelling import same_names
 from bayesnet_select.report.formatting import name
 from bayesnet_select.results.fit import Fit
 
@@ -17,10 +21,11 @@ class ReportOptions:
     labels: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     inputs: tuple[str, ...] | None = None
+    positive: str | None = None  # This is the class that sentences speak of.
 
     @classmethod
     def checked(
-        cls, fit: Fit, title: Any, labels: Any, notes: Any, inputs: Iterable[str] | None
+        cls, fit: Fit, title: Any, labels: Any, notes: Any, inputs: Iterable[str] | None, positive: Any
     ) -> "ReportOptions":
         if not isinstance(labels, Mapping | None):
             raise ValueError(
@@ -37,7 +42,13 @@ class ReportOptions:
                 f"labels names {quoted(key)}, which is no input or target. {suggestion(key, known)}"
             )
         chosen = None if inputs is None else tuple(fit.predictor.coding(one).name for one in as_list(inputs))
-        return cls(None if title is None else str(title), labels, tuple(map(str, as_list(notes))), chosen)
+        if positive is not None:
+            positive = class_named(
+                positive, fit.predictor.outputs if fit.has_rows and fit.predictor.is_classifier else []
+            )
+        return cls(
+            None if title is None else str(title), labels, tuple(map(str, as_list(notes))), chosen, positive
+        )
 
     def label(self, key: str) -> str:
         return self.labels.get(key, key)
@@ -47,7 +58,22 @@ class ReportOptions:
         found = re.search(r"\(([^()]+)\)$", self.labels.get(key, ""))
         return f" {found[1]}" if found else ""
 
+    def as_text(self, sentence: str) -> str:
+        return Markup(self.applied_to(sentence)).striptags()
+
     def applied_to(self, page: str) -> str:
         """Replace names by their labels throughout a page, in which every name is inside a ``bdi`` tag."""
         marked = {str(name(key)): str(name(words)) for key, words in self.labels.items()}
         return re.sub("(?s)<bdi>.*?</bdi>", lambda found: marked.get(found[0], found[0]), page)
+
+
+def class_named(positive: Any, classes: list[str]) -> str:
+    """Return the one class that the user means, or raise."""
+    if not classes:
+        raise ValueError("positive (--positive) names a class, but this target has no classes. Leave it out.")
+    matches = same_names(str(positive), classes) or same_names(level_name(positive), classes)
+    if len(matches) != 1:
+        raise ValueError(
+            f"positive (--positive) is {quoted(positive)}, but must be one of {listed(classes)}."
+        )
+    return matches[0]

@@ -1,17 +1,29 @@
-"""Turn a plot into an image that a page can carry."""
+"""The analyst's plots, as images that a page can carry."""
 
 import warnings
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from io import BytesIO
 from typing import NamedTuple
 
 from matplotlib import style
 from matplotlib.figure import Figure
 
-WIDTH, HEIGHT = 4.8, 3.3  # These are inches, narrow enough to read on a phone.
-CARD = 2.7, 3.8  # Three plots of this height and width fit side by side.
+from bayesnet_select.compat.arviz import group_names
+from bayesnet_select.plots.bars import plot_models
+from bayesnet_select.plots.connections import plot_network
+from bayesnet_select.plots.cv import plot_cv
+from bayesnet_select.plots.ladder import plot_ladder
+from bayesnet_select.plots.style import height_for
+from bayesnet_select.plots.surface import drawable_inputs, plot_surface
+from bayesnet_select.report.summary import Summary
+from bayesnet_select.results.cv import CV_GROUP
+from bayesnet_select.results.diagnostics.ladder import is_tempered
+from bayesnet_select.results.kinds import NetworkFit, SearchFit
 
+_WIDTH, _HEIGHT = 4.8, 3.3  # These are inches, narrow enough to read on a phone.
+_INPUTS = 12
 # Text stays text, so the browser's fonts draw the scripts that Matplotlib's lack.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.sans-serif": ["DejaVu Sans", "Arial"]}
 
@@ -22,14 +34,40 @@ class Picture(NamedTuple):
     source: str  # This is a data URL.
 
 
-def picture(
-    title: str, caption: str, plot: Callable[..., object], height: float = HEIGHT, width: float = WIDTH
-) -> Picture:
+def pictures(summary: Summary) -> Iterator[Picture]:
+    """Yield the plots that show what no table on the page does. Each takes a fifth of a second."""
+    fit, height = summary.fit, max(height_for(min(len(summary.fit.table), _INPUTS) + 4), _HEIGHT)
+    for pair in [pair for pair in summary.strong_pairs if set(pair) <= set(drawable_inputs(fit))][:1]:
+        output = fit.predictor.outputs[summary.index]
+        caption = "The prediction, averaged over any other inputs."
+        yield _picture(
+            "The strongest interaction", caption, partial(plot_surface, fit, *pair, output=output), 3.9
+        )
+    if isinstance(fit, SearchFit):
+        caption = "Each column is a model, best first. A dark square is an input that it uses."
+        yield _picture(
+            "The best models",
+            caption,
+            partial(plot_models, fit),
+            max(height, height_for(min(len(fit.table), 20))),
+        )
+    if isinstance(fit, NetworkFit):
+        caption = "A heavier line is a more probable connection. Hidden units were matched between draws."
+        yield _picture("The network", caption, partial(plot_network, fit, _INPUTS), height)
+        if is_tempered(fit.idata):
+            caption = "A bar near 0 is a gap that replicas rarely cross."
+            yield _picture("The ladder", caption, partial(plot_ladder, fit))
+    if CV_GROUP in group_names(fit.idata):
+        caption = "The settings that were tried, give or take one standard error."
+        yield _picture("Cross-validation", caption, partial(plot_cv, fit.idata))
+
+
+def _picture(title: str, caption: str, plot: Callable[..., object], height: float = _HEIGHT) -> Picture:
     """Render ``plot(ax=...)`` as reproducible SVG, without touching pyplot or the user's style."""
     svg = BytesIO()
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        figure = Figure((width, height), layout="constrained")
+        figure = Figure((_WIDTH, height), layout="constrained")
         plot(ax=figure.subplots())
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return Picture(title, caption, f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}")

@@ -1,160 +1,316 @@
-"""The sentences that summarise a fit. ``Markup.format`` escapes every value that is put into them."""
+"""Every figure that a report shows, computed once for the page, the command line and the notebook."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from markupsafe import Markup
+import numpy as np
+import pandas as pd
 
-from bayesnet_select.data.messages import counted
-from bayesnet_select.families import Family
-from bayesnet_select.report.analysis import Analysis
-from bayesnet_select.report.assumptions import assumptions
-from bayesnet_select.report.formatting import chance, either, name, names, number
-from bayesnet_select.results.fit import SelectingFit
-from bayesnet_select.results.inputs.relevance import linear_probability
-from bayesnet_select.results.prediction.loo import TOLERATED
-from bayesnet_select.results.prediction.performance import misfit
+from bayesnet_select.data.date_parts import parts_of
+from bayesnet_select.network.drift import DriftEffects
+from bayesnet_select.report.comparisons import Curve, Effect, Sample, Subgroup
+from bayesnet_select.report.formatting import Estimate
+from bayesnet_select.report.options import ReportOptions
+from bayesnet_select.results.fit import Fit, SelectingFit
+from bayesnet_select.results.inputs.calendar import date_parts
+from bayesnet_select.results.inputs.effects import MEASURED_INPUTS, effects
+from bayesnet_select.results.inputs.findings import findings
+from bayesnet_select.results.inputs.interactions import interactions
+from bayesnet_select.results.inputs.partial_dependence import PartialDependence
+from bayesnet_select.results.inputs.relevance import relevance
+from bayesnet_select.results.inputs.selection import SURE_OUTPUT
+from bayesnet_select.results.inputs.shapes import SURE, directions, shapes
+from bayesnet_select.results.inputs.smallest import ranked_subsets
+from bayesnet_select.results.kinds import NetworkFit, SearchFit
+from bayesnet_select.results.prediction.calibration import Z, by_prediction, calibration_slope
+from bayesnet_select.results.prediction.loo import Loo, loo, loo_obstacle
+from bayesnet_select.results.prediction.outliers import outlying_rows
+from bayesnet_select.results.prediction.performance import measures, misfit
+from bayesnet_select.results.verdict import Verdict
 
-_UNDECIDED = 0.25  # An input is undecided if its inclusion is between this and one half.
-_WEAK_FACTOR = 3
-_MOST_FINDINGS = 12
+UNDECIDED = 0.25  # From this inclusion on, the data do not rule an input out.
+_DRAWS, _ROUGH_DRAWS = 300, 100
+_MOST_DESCRIBED, _MOST_MEMBERS = 12, 3  # So many findings are described, and so many members of a group.
+_FEW_DESCRIBED = 4  # Undecided inputs are described only until there are this many descriptions.
+_LEAST_INCLUSION = 0.1  # Below this, an input has no effect measured, and no place in the smallest set.
+_MOST_KEPT = 25
+_LEAST_STRENGTH = 0.15  # A weaker interaction gets no sentence.
+_MOST_SPLIT, _MOST_SPLITS = 2, 3  # So many forced inputs get subgroups, each by so many findings.
+_SCORED_ROWS, _ROWS_A_BIN = 2000, 10
 
 
-def sentences(analysis: Analysis) -> list[Markup]:
-    """Return the sentences at the top of the report."""
-    parts = (assumptions, _caveats, _stand_ins, _smallest_set)
-    return [headline(analysis), *(sentence for part in parts for sentence in part(analysis))]
+class Candidate(NamedTuple):
+    """A finding, or a single input that is forced in or less sure."""
+
+    inputs: tuple[str, ...]
+    chance: float | None  # This is None for a forced input, and for a method that does not select.
+    output: str = ""
 
 
-def details(analysis: Analysis) -> list[Markup]:
-    return [*_largest_effect(analysis), *_shape(analysis)]
+class Accuracy(NamedTuple):
+    found: Loo  # For a BARS search these are the fitted values, and there are no scores.
+    measures: pd.DataFrame
+    calibration: pd.DataFrame
+    slope: Estimate | None  # Predictions that are no better than a guess have none.
+    coverage: float | None
+    misfit: str | None
+    has_skill: bool
 
 
-def headline(analysis: Analysis) -> Markup:
-    """Return the sentence that says which inputs matter."""
-    if not analysis.selects:
-        return Markup("The inputs with the largest scales, in order: {}.").format(
-            names(analysis.notable[:5]) or "none"
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """A figure is computed when it is first asked for. One that does not apply to the fit is empty."""
+
+    fit: Fit
+    options: ReportOptions = field(default_factory=ReportOptions)
+
+    @property
+    def selects(self) -> bool:
+        return isinstance(self.fit, SelectingFit)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self.fit.verdict()
+
+    @cached_property
+    def asked(self) -> int | None:
+        """The class to speak of: that asked for, or the rarer of two. Of more, each effect has its own."""
+        predictor = self.fit.predictor
+        if self.options.positive is not None:
+            return predictor.outputs.index(self.options.positive)
+        return None if predictor.has_several_outputs else self.index
+
+    @cached_property
+    def index(self) -> int:
+        """The output that is scored: the class that was asked for, or else the rarest."""
+        predictor = self.fit.predictor
+        if self.options.positive is not None or not predictor.is_classifier or predictor.y is None:
+            return predictor.output_index(self.options.positive)
+        totals = np.bincount(predictor.y, self._counts, len(predictor.outputs))
+        return len(totals) - 1 - int(np.where(totals > 0, totals, np.inf)[::-1].argmin())
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        record, weights = self.fit.record, self.fit.predictor.row_weights
+        return (
+            weights * record.tempering if record and record.weight_kind == "counts" else 1.0 * (weights > 0)
         )
-    found, parts = list(analysis.findings_by_effect["inputs"]), []
-    if found:
-        outputs = analysis.findings_by_effect.get("output", [""] * len(found))
-        shown = [
-            either(inputs) + " (for the spread)" * (output == "spread")
-            for inputs, output in zip(found[:_MOST_FINDINGS], outputs, strict=False)
+
+    # What matters.
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The relevance table, with the size and the direction of the leading inputs' effects."""
+        table = relevance(self.fit)
+        if not self.fit.has_rows:
+            return table
+        words = directions(self.fit, self.shapes.index.intersection(table.index), self.shapes)
+        return table.join(self._sizes).assign(direction=words.reindex(table.index, fill_value=""))
+
+    @property
+    def readable_table(self) -> pd.DataFrame:
+        """The same, without the sizes that would come from rows unlike any in the data."""
+        table = self.table.copy()
+        tied = [one.inputs[0] for one in self.effects if one.is_tied]
+        table.loc[tied, table.columns.str.startswith("effect")] = np.nan
+        return table
+
+    @cached_property
+    def _sizes(self) -> pd.DataFrame:
+        """An input that the data rule out has next to no effect, which is not worth the time to measure."""
+        top = self.fit.table.head(MEASURED_INPUTS)
+        return effects(
+            self.fit, top.index[top["inclusion"] >= _LEAST_INCLUSION] if self.selects else top.index
+        )
+
+    @cached_property
+    def shapes(self) -> pd.DataFrame:
+        """An input that is not itself sure cannot have a sure shape, so it is not measured."""
+        top = self.fit.table.head(MEASURED_INPUTS)
+        output = None if self.asked is None else self.fit.predictor.outputs[self.asked]
+        return shapes(self.fit, top.index[top["inclusion"] >= SURE] if self.selects else top.index, output)
+
+    @cached_property
+    def findings(self) -> list[Candidate]:
+        """The findings, the largest effect first."""
+        found = [Candidate(*row) for row in findings(self.fit).to_numpy()] if self.selects else []
+        sizes = self._sizes["effect"] if self.fit.has_rows else pd.Series(dtype=float)
+        return sorted(found, key=lambda one: -sizes.reindex(one.inputs).sum())
+
+    @cached_property
+    def others(self) -> list[Candidate]:
+        """The inputs that are in no finding, yet not ruled out. Without selection, that is all of them."""
+        table = self.fit.table.drop(
+            index=[*self.fit.forced, *(n for one in self.findings for n in one.inputs)]
+        )
+        if not self.selects:
+            return [Candidate((row,), None) for row in table.index[table["scale"] > 0]]
+        return [Candidate((row,), one) for row, one in table["inclusion"].items() if one >= UNDECIDED]
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """The effects of the findings, of the less sure inputs, and last of the forced ones."""
+        fit, forced = self.fit, [Candidate((row,), None) for row in self.fit.forced]
+        if not fit.has_rows:
+            return []
+        predictor, every = fit.predictor, self.findings + self.others + forced
+        if self.options.inputs is not None:
+            known = {one.inputs[0]: one for one in every}
+            owners = {member: row for row in fit.table.index for member in predictor.members(row)}
+            chances = fit.table.get("inclusion", {})
+            told = [
+                (known.get(row, Candidate((row,), chances.get(row))), member, name)
+                for name in self.options.inputs
+                for member in [name if name in owners else name.rpartition(" (")[0]]
+                for row in [owners[member]]
+            ]
+        else:
+            likely = sum(one.chance is None or one.chance > 0.5 for one in self.findings + self.others)
+            shown = (self.findings + self.others)[: np.clip(likely, _FEW_DESCRIBED, _MOST_DESCRIBED)]
+            told = [
+                (one, member, member)
+                for one in shown + forced[:_MOST_DESCRIBED]
+                if not self._only_drifts(one.inputs[0])
+                for member in predictor.members(one.inputs[0])[:_MOST_MEMBERS]
+            ]
+        sample = Sample.of(fit.predictor_with(_DRAWS), fit.predictor_with(_ROUGH_DRAWS), self._counts)
+        in_play = [
+            member
+            for one in every[:MEASURED_INPUTS]
+            for row in one.inputs
+            for member in predictor.members(row)
         ]
-        more = [f"and {len(found) - len(shown):,} more"] * (len(found) > len(shown))
-        parts.append(Markup("What probably matters: {}.").format(Markup("; ").join(shown + more)))
-    forced = analysis.fit.forced
-    if others := [one for one in analysis.selected if one not in analysis.in_findings and one not in forced]:
-        start = "Less sure" if found else "Nothing is sure"
-        parts.append(Markup("{}, but more likely in than out: {}.").format(start, names(others)))
-    nothing = "No other input" if forced else "No input"
-    return Markup(" ").join(parts) or Markup("{} is more likely in than out.").format(nothing)
+        return [effect for one in told for effect in self._effects(sample, in_play, *one)]
 
+    def _effects(
+        self, sample: Sample, in_play: list[str], one: Candidate, member: str, name: str
+    ) -> list[Effect]:
+        """Return an input's effect. A date has one for each part that is likely to matter."""
+        fit, coding = self.fit, sample.predictor.codings[member]
+        following = [member, *(other for row in one.inputs[1:] for other in fit.predictor.members(row))]
+        reached = list(fit.output_names)
+        if isinstance(fit, SelectingFit) and reached[1:]:
+            chances = fit.output_chances(one.inputs)
+            reached = list(chances.index[chances >= min(SURE_OUTPUT, chances.max())])
+        held = [other for other in in_play if other not in following]
+        facts = one.inputs, member, one.chance, one.inputs[0] in fit.forced, held, reached, self.asked
+        whole = Effect(sample, PartialDependence(sample.predictor, coding), *facts)
+        if not (parts := parts_of(coding)):
+            return [whole]
+        chances = date_parts(fit, one.inputs[:1]).loc[member, "inclusion"].drop("drift", errors="ignore")
+        likely = chances.index[chances >= min(chances.max(), 0.5)]
+        return [
+            replace(
+                whole,
+                dependence=PartialDependence(sample.predictor, parts[part]),
+                part=part,
+                chance=one.chance and chances[part],
+            )
+            for part in [part for part in parts if parts[part].name == name] or likely
+        ]
 
-def _caveats(analysis: Analysis) -> Iterator[Markup]:
-    if not analysis.selects:
-        yield Markup("This method ranks the inputs, and does not say which can be dropped.")
-        return
-    table, forced = analysis.fit.table, analysis.fit.forced
-    if forced:
-        yield Markup("The prior forces {} in, so the data had no say.").format(names(forced))
-    shared = [one for inputs in analysis.findings["inputs"] if len(inputs) > 1 for one in inputs]
-    table = table.drop(index=forced + shared)
-    if (weak := (table["inclusion"] > 0.5) & (table["bayes_factor"] < _WEAK_FACTOR)).any():
-        yield Markup(
-            "The evidence is weak for {}: the data did not even triple the odds that the prior gave."
-        ).format(names(table.index[weak]))
-    undecided = table.index[table["inclusion"].between(_UNDECIDED, 0.5)]
-    if len(undecided):
-        yield Markup("The data do not rule out {}.").format(names(undecided, 6))
+    @cached_property
+    def subgroups(self) -> dict[Effect, list[Subgroup]]:
+        """A forced input's effect by the leading findings, and any input's by the one that it depends on."""
+        found, forced = {}, [one for one in self.effects if one.is_forced][:_MOST_SPLIT]
+        for effect in (one for one in self.effects if one.lead):
+            rows = self.partners(effect)[:1] + [one.inputs[0] for one in self.findings] * (effect in forced)
+            members = [self.fit.predictor.members(row)[0] for row in list(dict.fromkeys(rows))[:_MOST_SPLITS]]
+            found[effect] = [
+                one
+                for name in filter(self.fit.predictor.can_vary, members)
+                for one in effect.by_subgroup(name)
+            ]
+        return {effect: groups for effect, groups in found.items() if groups}
 
+    def partners(self, effect: Effect) -> list[str]:
+        """Return the inputs on which an effect depends, the strongest first."""
+        pairs = [pair for pair in self.strong_pairs if effect.inputs[0] in pair]
+        return [one for pair in pairs for one in pair if one not in effect.inputs]
 
-def _stand_ins(analysis: Analysis) -> Iterator[Markup]:
-    if any(len(inputs) > 1 for inputs in analysis.findings["inputs"]):
-        yield Markup("Inputs joined by “or” stand in for each other: the data cannot say which is needed.")
+    def _only_drifts(self, row: str) -> bool:
+        fit = self.fit
+        is_time = self.drift is not None and row in fit.time_inputs
+        return is_time and isinstance(fit, SelectingFit) and fit.structures.chance_of([row]) <= 0.5
 
+    @cached_property
+    def drift(self) -> Curve | None:
+        """The drift of the level, if it is more likely material than not. It is on the scale of any link."""
+        if (self.fit.drift_chance or 0) <= 0.5:
+            return None
+        predictor, column = self.fit.predictor, self.fit.record.time_name if self.fit.record else None
+        drift = predictor.effects
+        assert isinstance(drift, DriftEffects)
+        times = drift.times if column else np.cumsum(np.bincount(drift.blocks, minlength=len(drift.times)))
+        times = predictor.codings[column].in_own_units(times) if column in predictor.codings else times
+        path = drift.path * (1.0 if predictor.family.link.scale_words else predictor.scaling[1])
+        if path.shape[-1] == 1 and predictor.is_classifier and self.index == 0:
+            path = -path
+        return Curve.of(times, path[..., min(self.index, path.shape[-1] - 1)].T)
 
-def _smallest_set(analysis: Analysis) -> Iterator[Markup]:
-    if analysis.smallest_set.empty:
-        return
-    needed = list(analysis.smallest_set.index[analysis.smallest_set["needed"]])
-    if 0 < len(needed) < len(analysis.fit.table):
-        yield Markup("{} {}{} about as well as all {:,}: {}.").format(
-            counted(len(needed), "input"),
-            "predict" if needed[1:] else "predicts",
-            " the mean" * ("spread" in analysis.fit.output_names),
-            len(analysis.fit.table),
-            names(needed),
-        )
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        return interactions(self.fit) if self.selects and self.fit.has_rows else pd.DataFrame()
 
+    @cached_property
+    def strong_pairs(self) -> list[tuple[str, ...]]:
+        return [
+            tuple(sorted([str(pair["first"]), str(pair["second"])]))
+            for pair in self.interactions.to_dict("records")
+            if pair["strength"] > _LEAST_STRENGTH and pair["shared_unit"] > 0.5
+        ]
 
-def _largest_effect(analysis: Analysis) -> Iterator[Markup]:
-    if analysis.effects.empty or not analysis.notable:
-        return
-    top, predictor = analysis.effects.iloc[0], analysis.fit.predictor
-    if predictor.family.link.gives_probability:
-        what = "predicted probability" if predictor.is_classifier else name(predictor.outputs[0])
-        moved, values, unit = Markup("the {}").format(what), (100 * top).round(1), " percentage points"
-    elif predictor.has_several_outputs:
-        moved, values, unit = Markup("an output"), top, ""
-    else:
-        whose = (
-            "the network's" if predictor.outputs == ["output"] and predictor.y is None else "the predicted"
-        )
-        moved, values, unit = Markup("{} {}").format(whose, name(predictor.outputs[0])), top, ""
-        unit = "" if predictor.exposure is None else " for a unit of exposure"
-    effect, lower, upper = map(number, values)
-    interval = f" (90% interval: {lower} to {upper})" if analysis.fit.has_weight_draws else ""
-    yield Markup(
-        "{} has the largest effect. Giving a row another row's value moves {} by {}{} on average{}."
-    ).format(name(top.name), moved, effect, unit, interval)
+    # How well it predicts.
 
+    @cached_property
+    def _scored(self) -> Loo | None:
+        return None if loo_obstacle(self.fit) else loo(self.fit, _SCORED_ROWS, refit=True)
 
-def _shape(analysis: Analysis) -> Iterator[Markup]:
-    fit = analysis.fit
-    if not isinstance(fit, SelectingFit) or not analysis.notable:
-        return
-    what, prior = (fit.predictor.family if fit.has_rows else Family).shape_words, fit.level.prior_structures
-    before = f" (before any data, {chance(prior.chance(prior.is_linear))})" if prior else ""
-    yield Markup("The chance that the {} is exactly linear is {}{}.").format(
-        what, chance(linear_probability(fit)), before
-    )
-    if analysis.strong_pairs:
-        pairs = Markup("; ").join(
-            Markup("{} with {}").format(*map(name, pair)) for pair in analysis.strong_pairs[:3]
-        )
-        yield Markup("Some effects depend on another input: {}.").format(pairs)
+    @cached_property
+    def accuracy(self) -> Accuracy | None:
+        """The scores leave out the outlying rows, since one typing mistake would otherwise decide them."""
+        if (found := self._scored) is None and not isinstance(self.fit, SearchFit):
+            return None
+        predictor, coverage = self.fit.predictor, None
+        assert predictor.y is not None
+        if found is None:
+            rows = predictor.chosen_rows(_SCORED_ROWS)
+            found = Loo(
+                pd.DataFrame(), pd.DataFrame(predictor.by_draw(predictor.X[rows]).mean(axis=0), rows), []
+            )
+        fault = misfit(predictor, found)
+        if found.intervals is not None:
+            y, (lower, upper) = predictor.y[found.intervals.index, 0], found.intervals.to_numpy().T
+            coverage = float(
+                predictor.shares(found.intervals.index.to_numpy()) @ ((lower <= y) & (y <= upper))
+            )
+        kept = found.predictions.drop(index=[row for row, *_ in self._outlying], errors="ignore")
+        table = measures(predictor, found := replace(found, predictions=kept), self.index)
+        skill = table[table.index.isin(["AUC", "concordance", "R²"])]
+        has_skill = bool((skill["lower"] > skill["no_input"]).any())
+        slope, error = calibration_slope(predictor, kept, self.index) if has_skill else (np.nan, np.nan)
+        line = Estimate(slope, slope - Z * error, slope + Z * error) if np.isfinite(error) else None
+        bins = by_prediction(predictor, kept, self.index, int(np.clip(len(kept) // _ROWS_A_BIN, 1, 10)))
+        return Accuracy(found, table, bins, line, coverage, fault, has_skill)
 
+    @cached_property
+    def outlying_rows(self) -> list[list[Any]]:
+        """Each is a row's number, its target and its prediction."""
+        return self.fit.record.outlying_rows if self.fit.record else self._outlying
 
-def accuracy(analysis: Analysis) -> Iterator[Markup]:
-    if (found := analysis.loo) is None:
-        return
-    predictor, measure = analysis.fit.predictor, found.scores.index[-1]
-    scores = found.scores.loc[measure].map(float if measure.endswith("_rate") else number).to_dict()
-    row = "rows" if analysis.is_survival else "a row"
-    if predictor.clusters is not None:
-        row += " of a cluster" if analysis.fit.drift_chance is None else " in a stretch of time"
-    start, share = f"For {row} that it has not seen", len(found.unreliable) / len(found.predictions)
-    if share > TOLERATED:
-        start = (
-            f"By an estimate that may flatter it (unreliable for {share:.0%} of the rows): {start.lower()}"
-        )
-    yield Markup(f"{start}, the model {predictor.family.accuracy_words}").format(**scores)
-    if fault := misfit(predictor, found):
-        yield Markup("<b>The model does not fit well.</b> {}").format(fault)
+    @cached_property
+    def _outlying(self) -> list[list[Any]]:
+        if not (isinstance(self.fit, NetworkFit) and self.fit.has_rows):
+            return []
+        return outlying_rows(self.fit.draws, (0.0, 1.0), range(len(self.fit.predictor.X)))
 
-
-def outliers(analysis: Analysis) -> Iterator[Markup]:
-    if rows := analysis.outlying_rows:
-        label, observed, expected = rows[0]
-        yield Markup(
-            "Outlying, and so given little say: {} {}{}. Row {} has {}, where about {} is expected."
-        ).format(
-            "rows" if rows[1:] else "row",
-            names([row[0] for row in rows], 6),
-            "" if analysis.fit.record and analysis.fit.record.from_file else ", counting from 0",
-            name(label),
-            number(observed),
-            number(expected),
-        )
+    @cached_property
+    def smallest_set(self) -> pd.DataFrame:
+        """The table of ``smallest_set``, which is empty unless there are inputs to choose between."""
+        fit, count = self.fit, len(self.findings) + len(self.fit.forced)
+        if self.accuracy is None or not self.accuracy.has_skill or count + len(self.others) < 2:
+            return pd.DataFrame()
+        likely = (fit.table["inclusion"] > _LEAST_INCLUSION).sum() if self.selects else len(self.others)
+        top = max(count, min(likely, _MOST_KEPT))
+        return ranked_subsets(fit, top, [one.inputs for one in self.findings], self._scored)

@@ -1,25 +1,36 @@
 """The tables of a report, as text to show and values to sort by."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
 from markupsafe import Markup
 
 from bayesnet_select.compat.arviz import group_names
-from bayesnet_select.report.analysis import Analysis
-from bayesnet_select.report.formatting import either, name, names, number
+from bayesnet_select.report import effect_sentences as words
+from bayesnet_select.report.answers import measure_texts
+from bayesnet_select.report.comparisons import Comparison, Effect
+from bayesnet_select.report.formatting import (
+    Estimate,
+    Rounding,
+    name,
+    names,
+    number,
+    quoted_value,
+    value_text,
+    with_interval,
+)
+from bayesnet_select.report.summary import UNDECIDED, Summary
 from bayesnet_select.results.cv import CV_GROUP, cv_table, folds_of
 from bayesnet_select.results.diagnostics.run import convergence
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.inputs.bayes_factors import factor_texts
+from bayesnet_select.results.inputs.contrasts import early_and_late
 from bayesnet_select.results.inputs.effects import MEASURED_INPUTS
 from bayesnet_select.results.inputs.relevance import input_sets
 from bayesnet_select.results.kinds import NetworkFit
-from bayesnet_select.results.prediction.performance import coverage, measures
 
 _MOST_SETS = 5
-_LEAST_NAMED = 0.25  # Below this inclusion, the output that an input reaches is not worth naming.
 _LONG_SET = 6
 _MOST_QUANTITIES = 40
 
@@ -47,87 +58,136 @@ class Table(NamedTuple):
         return [list(zip(self.columns, cells, strict=True)) for cells in by_row]
 
 
-def relevance_table(
-    table: pd.DataFrame, effects: pd.DataFrame | None = None, directions: pd.Series | None = None
-) -> Table:
+def relevance_table(summary: Summary, top: int | None = None) -> Table:
+    table = summary.readable_table[:top]
     columns = [_names("Input", table.index), *(_scales(table) if "scale" in table else _inclusions(table))]
-    if effects is not None and not effects.empty:
-        found = effects.reindex(table.index)
+    if "effect" in table:
         meaning = (
-            "How far a row's prediction moves, on average, when the input takes another row's value. "
-            "For classes and survival it is a probability."
+            "How far a row's prediction moves, on average, when the input takes another row's value, "
+            "counting the chance that it does not matter. For classes and survival it is a probability. "
+            "It is blank for an input that the data rule out, or that cannot move apart from the others, "
+            f"and beyond the top {MEASURED_INPUTS}."
         )
-        if len(effects) < len(table):
-            meaning += f" Measured for the top {MEASURED_INPUTS} inputs."
         # Use the same decimals in every row, so that sizes compare at a glance.
-        show = _like(found["effect"].max())
+        largest = table["effect"].fillna(0).max()
+        show = Rounding.of(Estimate(largest, largest, largest))
         columns += [
-            _numbers("Effect", found["effect"], show, meaning),
-            _intervals(found["effect_lower"], found["effect_upper"], show),
+            _numbers("Effect", table["effect"], show, meaning),
+            _intervals(table["effect_lower"], table["effect_upper"], show),
+            Column(
+                "Direction",
+                list(map(Cell, table["direction"])),
+                "What the prediction does as the input goes up, where that is sure.",
+            ),
         ]
-    if directions is not None and not directions.empty:
-        meaning = "What the prediction does as the input goes up, where the fit is sure of it."
-        columns.append(
-            Column("Direction", list(map(Cell, directions.reindex(table.index).fillna(""))), meaning)
-        )
     if "output" in table:
-        columns.append(_outputs(table["output"].where(table["inclusion"] > _LEAST_NAMED, "")))
+        columns.append(_outputs(table["output"].where(table["inclusion"] > UNDECIDED, "")))
+    if "why_not" in table:
+        columns.append(_texts("Why it is no finding", table["why_not"]))
     return Table("Relevance", columns)
 
 
-def findings_table(analysis: Analysis) -> Table | None:
-    if analysis.findings.empty:
+def comparison_table(summary: Summary) -> Table | None:
+    """Return every comparison that the sentences tell, from the same figures."""
+    rows = [(effect, one) for effect in summary.effects for one in effect.comparisons]
+    if not rows:
         return None
-    inputs, probabilities = analysis.findings["inputs"], analysis.findings["probability"]
-    meaning = "An input that matters, or correlated ones among which the data cannot choose."
+    predictor = summary.fit.predictor
     columns = [
-        Column("Finding", [Cell(either(members)) for members in inputs], meaning, is_text=True),
-        _chances("Probability", probabilities, "That the model needs it, or at least one of them."),
+        Column("Input", [Cell(words.heading(effect)) for effect, _ in rows], is_text=True),
+        _texts("From", ["like rows" if effect.is_tied else value_text(one.a) for effect, one in rows]),
+        _texts(
+            "To",
+            [
+                f"+{value_text(one.b - one.a)}" if effect.is_tied and one.b else value_text(one.b)
+                for effect, one in rows
+            ],
+        ),
+        *[_texts("Output", [predictor.outputs[effect.index] for effect, _ in rows])]
+        * predictor.has_several_outputs,
+        *_changes(summary, rows),
     ]
-    if "output" in analysis.findings:
-        columns.append(_outputs(analysis.findings["output"]))
-    return Table("Findings", columns)
-
-
-def hazard_table(analysis: Analysis) -> Table | None:
-    ratios = analysis.hazard_ratios
-    if ratios.empty:
-        return None
-    meaning = (
-        "The hazard at the second value over that at the first, with the other inputs as they are. "
-        "A number goes from its lower to its upper quartile."
+    return Table(
+        "Hazard ratios and risks" if predictor.family.link.ratio_of == "hazard" else "Every comparison",
+        columns,
     )
-    values = (ratios[end].map(lambda one: number(one) if isinstance(one, float) else one) for end in "ab")
-    columns = [
-        _names("Input", ratios.index),
-        *map(_texts, ("From", "To"), values),
-    ]
-    for when in ("early_", "late_") if "early_time" in ratios else ("",):
-        heading = f"Ratio at time {ratios[when + 'time'].iloc[0]:,.10g}" if when else "Hazard ratio"
-        columns += [
-            _numbers(heading, ratios[when + "ratio"], meaning=meaning * (when != "late_")),
-            _intervals(ratios[when + "lower"], ratios[when + "upper"], "{:.2f}".format),
+
+
+def subgroup_tables(summary: Summary) -> Iterator[Table]:
+    for effect, groups in summary.subgroups.items():
+        if not effect.is_forced or effect.lead is None:
+            continue
+        shown = effect.rounding
+        labels = [
+            Cell(Markup("{}: {}").format(name(one.by), words.subgroup_text(one.label))) for one in groups
         ]
-    return Table("Hazard ratios", columns)
+        firsts = {one.by: one for one in reversed(groups)}
+        gaps = [
+            Cell("" if one is firsts[one.by] else _signed(shown, one.gap), one.gap.value) for one in groups
+        ]
+        meaning = (
+            "This change less that of the input's first subgroup, whose rows may differ in other ways too."
+        )
+        columns = [
+            Column("Subgroup", labels, is_text=True),
+            _numbers("Rows", [one.rows for one in groups], "{:,}".format),
+            *_changes(summary, [(effect, one.comparison) for one in groups]),
+            Column("Against the first", gaps, meaning),
+        ]
+        title = Markup("For whom: {} from {} to {}").format(
+            name(effect.member), *map(quoted_value, effect.lead[:2])
+        )
+        yield Table(title, columns)
 
 
-def outlier_table(analysis: Analysis) -> Table | None:
-    if not analysis.outlying_rows:
+def _changes(summary: Summary, rows: list[tuple[Effect, Comparison]]) -> list[Column]:
+    before, after, differences = zip(*(words.figures(*row) for row in rows), strict=True)
+    roundings, told = [effect.rounding for effect, _ in rows], [one for _, one in rows]
+    changes = [
+        Cell(_signed(shown, one.difference, difference), one.difference.value)
+        for one, difference, shown in zip(told, differences, roundings, strict=True)
+    ]
+    columns = [
+        Column("Before", list(map(Cell, before, (one.before for one in told)))),
+        Column("After", list(map(Cell, after, (one.after for one in told)))),
+        Column("Change" + ", in points" * roundings[0].is_percent, changes),
+    ]
+    headings = {"mean": "Ratio", "hazard": "Hazard ratio", "spread": "Ratio of spreads"}
+    if any("early" in one.ratios for one in told):
+        times = early_and_late(summary.fit.predictor)
+        headings |= {when: f"At {words.time(summary, time)}" for when, time in times.items()}
+    for key, heading in headings.items():
+        cells = [
+            Cell(with_interval(one.ratios[key]), one.ratios[key].value) if key in one.ratios else Cell("")
+            for one in told
+        ]
+        columns += [Column(heading, cells)] * any(cell.text for cell in cells)
+    return columns
+
+
+def _signed(shown: Rounding, estimate: Estimate, rounded: float | None = None) -> str:
+    value, *ends = map(shown.rounded, estimate)
+    value = value if rounded is None else rounded
+    return "{}{} ({} to {})".format("+" * (value > 0), *map(shown.plain, [value, *ends]))
+
+
+def outlier_table(summary: Summary) -> Table | None:
+    if not summary.outlying_rows:
         return None
-    labels, observed, expected = zip(*analysis.outlying_rows, strict=True)
+    labels, observed, expected = zip(*summary.outlying_rows, strict=True)
     columns = [
         _texts("Row", labels),
         _numbers("Observed", observed, number),
-        _numbers("Expected", expected, number),
+        _numbers("Predicted", expected, number),
     ]
     return Table("Outlying rows, furthest first", columns)
 
 
-def set_tables(analysis: Analysis) -> list[Table]:
+def set_tables(summary: Summary) -> list[Table]:
     """Return the tables of the most probable sets of inputs, and of the pairs that may interact."""
-    if not analysis.selects:
+    if not summary.selects:
         return []
-    sets, pairs = input_sets(analysis.fit, _MOST_SETS), analysis.interactions.head(_MOST_SETS)
+    sets, pairs = input_sets(summary.fit, _MOST_SETS), summary.interactions.head(_MOST_SETS)
     columns = [_input_sets(list(sets["inputs"])), _chances("Probability", sets["probability"])]
     tables = [Table("The most probable sets of inputs", columns)]
     if not pairs.empty:
@@ -146,50 +206,75 @@ def set_tables(analysis: Analysis) -> list[Table]:
     return tables
 
 
-def score_table(analysis: Analysis) -> Table | None:
-    if analysis.loo is None:
+def measure_table(summary: Summary) -> Table | None:
+    if (accuracy := summary.accuracy) is None or accuracy.measures.empty:
         return None
-    scores = analysis.loo.scores
-    rows = len(analysis.loo.predictions)
-    unreliable = len(analysis.loo.unreliable)
-    meaning = f"For {rows:,} training rows, each predicted as if it had been left out. Lower is better."
-    if analysis.fit.predictor.clusters is not None:
-        whole = "whole cluster" if analysis.fit.drift_chance is None else "stretch of time"
-        meaning = meaning.replace("it had", f"its {whole} had")
-    if analysis.loo.folds:
-        folds = f"from {analysis.loo.folds} short fits that each left some out"
-        meaning = meaning.replace("each predicted as if it had been left out", folds)
-    if unreliable:
-        meaning += f" The estimate is unreliable for {unreliable:,} of them, which sway the fit too much."
+    keys = accuracy.measures.index.drop("discordance_rate", errors="ignore")
+    scores, intervals, *rivals = zip(*(measure_texts(accuracy, key) for key in keys), strict=True)
+    meaning = f"For {len(accuracy.found.predictions):,} training rows, each predicted "
+    if accuracy.found.folds:
+        meaning += f"by one of {accuracy.found.folds} short fits that left it out."
+    else:
+        meaning += "by the fit that saw it." if accuracy.found.scores.empty else "as if it had been left out."
     columns = [
-        _texts("Measure", scores.index.str.replace("_", " ").str.capitalize()),
-        _numbers("Score", scores["score"], number, meaning),
-        _numbers("Standard error", scores["standard_error"], lambda value: number(float(f"{value:.2g}"))),
-        _numbers("With no input", scores["baseline"], number),
-    ]
-    return Table("Errors on rows that are left out", columns)
-
-
-def measure_table(analysis: Analysis) -> Table | None:
-    if analysis.loo is None or (found := measures(analysis.fit.predictor, analysis.loo)).empty:
-        return None
-    headings = {"model": "This model", "linear": "A linear model", "no_input": "With no input"}
-    columns = [_numbers(text, found[key], "{:.3f}".format) for key, text in headings.items() if key in found]
-    return Table("Beside plain models, on the same rows", [_texts("Measure", found.index), *columns])
-
-
-def coverage_table(analysis: Analysis) -> Table | None:
-    if analysis.loo is None or (found := coverage(analysis.fit.predictor, analysis.loo)).empty:
-        return None
-    columns = [
-        _texts("Quarter", found.index),
-        _numbers("Predicted", found["mean"], number),
-        _numbers("Observed", found["observed"], number),
-        _numbers(
-            "Covered", found["covered"], "{:.0%}".format, "The share of rows inside their 90% interval."
+        _texts("Measure", [key[0].upper() + key[1:].replace("_", " ") for key in keys]),
+        Column(
+            "This model",
+            [Cell(f"{one} {ends}") for one, ends in zip(scores, intervals, strict=True)],
+            meaning,
+        ),
+        *(
+            Column(text, list(map(Cell, one)))
+            for text, one in zip(["No input", "A linear model"], rivals, strict=False)
         ),
     ]
-    return Table("By quarter of the predictions", columns)
+    return Table("Beside plain models", columns)
+
+
+def calibration_table(summary: Summary) -> Table | None:
+    if summary.accuracy is None:
+        return None
+    bins = summary.accuracy.calibration
+    is_percent = summary.fit.predictor.family.link.gives_probability
+    shown = (
+        Rounding(0, True)
+        if is_percent and bins["predicted"].max() > 0.1
+        else Rounding.of(Estimate(*bins[["observed", "lower", "upper"]].median()), is_percent)
+    )
+    columns = [
+        _numbers(
+            "Tenth" if len(bins) == 10 else "Part",
+            bins.index + 1,
+            str,
+            "Of the rows, from the lowest prediction.",
+        ),
+        _numbers("Rows", bins["rows"], "{:,}".format),
+        _numbers("Predicted", bins["predicted"], shown),
+        _numbers("Observed", bins["observed"], shown),
+        _intervals(bins["lower"], bins["upper"], shown),
+    ]
+    return Table("Predicted and observed", columns)
+
+
+def smallest_table(summary: Summary) -> Table | None:
+    if (table := summary.smallest_set).empty:
+        return None
+    shown = Rounding.of(Estimate(0, 0, 2 * table["standard_error"].max()))
+    meaning = (
+        "How much worse than the whole model it is expected to predict, with the inputs down to this one."
+    )
+    columns = [
+        _names("Input", table.index),
+        _numbers("Extra error", table["gap"], shown, meaning),
+        _numbers(
+            "Noise",
+            table["standard_error"],
+            shown,
+            "The standard error with which these rows could measure that.",
+        ),
+        Column("Needed", [Cell("yes" * one) for one in table["needed"]]),
+    ]
+    return Table("The inputs worth keeping", columns)
 
 
 def cross_validation_table(fit: Fit) -> Table | None:
@@ -233,12 +318,6 @@ def _inclusions(table: pd.DataFrame) -> list[Column]:
             "The evidence for adding it to the other inputs: above 1 is for, and below 1 against. "
             "It is a bound where the run cannot tell more.",
         ),
-        _numbers(
-            "Feeds a unit",
-            table["nonlinear"],
-            meaning="The probability that it feeds a hidden unit, as a straight effect can too.",
-        ),
-        _numbers("Connections", table["frequency"], "{:.1f}".format, "Its mean number of connections."),
     ]
 
 
@@ -306,9 +385,3 @@ def _intervals(lower: pd.Series, upper: pd.Series, show: Callable[[float], str])
         for low, high in zip(lower, upper, strict=True)
     ]
     return Column("90% interval", cells)
-
-
-def _like(largest: float) -> Callable[[float], str]:
-    """Return a formatter with the decimals that give ``largest`` three significant figures."""
-    exponent = int(f"{largest:e}".partition("e")[2])
-    return f"{{:,.{max(2 - exponent, 0)}f}}".format if -5 < exponent < 9 else "{:.2e}".format

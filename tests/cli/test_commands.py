@@ -21,9 +21,13 @@ from bayesnet_select.estimators.base import TraceEstimator
 from bayesnet_select.estimators.preparation import PreparingEstimator
 from bayesnet_select.estimators.saving import load
 from bayesnet_select.network.priors import TruncatedPoisson
+from bayesnet_select.report.summary import Summary
+from bayesnet_select.results.kinds import as_fit
 from bayesnet_select.results.record import FitRecord
 from tests.fixtures import make_v1
+from tests.fixtures.reports import words
 from tests.fixtures.small import ODD_NAMES, awkward_table, fit_quickly
+from tests.fixtures.traces import jitter, planted
 
 X, LABEL, AMOUNT = awkward_table()
 SHORT = {
@@ -176,12 +180,9 @@ def test_a_code_for_missing_is_named_with_the_flag_that_declares_it(run):
 
 
 def test_the_table_shows_a_bound_as_a_sign(capsys):
-    table = pd.DataFrame({"bayes_factor": [1e300, 40.0, 2.0], "bound": [0, 1, 0]}, index=["a", "b", "c"])
-    print_relevance(table.assign(effect=float("nan"), direction=""), None, "table")
-    header, huge, bounded, plain = map(str.split, capsys.readouterr().out.splitlines())
-    assert header == ["input", "bayes_factor", "effect", "direction"]
-    assert (bounded, plain) == (["b", ">", "40"], ["c", "2"])
-    assert huge[1] == ">" and len(huge[2]) < 12
+    print_relevance(Summary(as_fit(planted({"a -> output": jitter(1)}))), None, "table")
+    header, first, _, last = capsys.readouterr().out.splitlines()[-4:]
+    assert "bound" not in header and " > 1,000 " in first and " < 0.0" in last
 
 
 def test_cv_chooses_tau_and_the_rate(run):
@@ -240,11 +241,12 @@ def test_a_fit_on_an_array_predicts_from_x_columns(run):
     assert result.err == ""
 
 
-def test_demo(run):
-    out = run("demo --draws 100 --tune 100 --chains 2 --jobs 1").out
-    assert int(re.search(r"Held-out error: .* \((\d+) of 171", out)[1]) < 17
-    assert "worst texture" in out and 2 <= len(re.findall(r"^  [01]\.\d{3}  ", out, re.MULTILINE)) <= 7
-    assert "worst texture" in Path(out.splitlines()[-1].removeprefix("Report: ")).read_text(encoding="utf-8")
+def test_the_demo_prints_what_its_page_says(run):
+    *printed, last = run("demo --draws 100 --tune 100 --chains 2 --jobs 1").out.splitlines()
+    out, page = " ".join(" ".join(printed).split()), Path(last.removeprefix("Report: "))
+    error = re.search(r"names the wrong class ([\d.]+)% of the time \(.*?\)", out)
+    assert float(error[1]) < 8 and error[0] in words(page.read_text(encoding="utf-8"))
+    assert "worst texture" in out and "“malignant” rises from" in out
 
 
 FIT = "fit classes.csv --target label"
@@ -262,6 +264,7 @@ FIT = "fit classes.csv --target label"
         ("fit classes.csv --target lable", 1, "--target: there is no column 'lable'. Did you mean 'label'?"),
         (f"{FIT} --drop gröse", 1, "Did you mean 'größe'?"),
         (f"{FIT} --drop label", 1, "names the target"),
+        (f"{FIT} --positive giant", 1, "must be one of"),
         (f"{FIT} --group a/b", 1, "NAME=A,B"),
         (f"{FIT} --sample-weight a/b", 1, "0 or more in every row"),
         (f"{FIT} --out absent/fit.nc", 1, "folder does not exist"),

@@ -13,8 +13,7 @@ import bayesnet_select as bns
 from bayesnet_select.auto.hazards import choose_hazards, trend_tests
 from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import family_named
-from bayesnet_select.report.analysis import Analysis
-from bayesnet_select.report.effect_descriptions import describe_effects
+from tests.fixtures import reports
 from tests.fixtures.outcomes import outcome_estimator
 from tests.kernel.outcomes import OUTCOMES
 
@@ -141,6 +140,6 @@ def test_a_network_with_two_outputs_gets_the_changing_term():
 def test_the_report_tells_only_the_effect_that_changes_as_changing(crossing):
     found = crossing.findings()
     assert "change" in found["output"][found["inputs"] == ("arm",)].item()
-    told = {one.member: " ".join(one.sentences) for one in describe_effects(Analysis(crossing._fit))[0]}
-    assert "changes with time" in told["arm"] and told["arm"].count("times as high") == 2
+    told = reports.told(crossing)
+    assert "changes with time" in told["arm"] and told["arm"].count(") at ") == 2
     assert "changes with time" not in told["x0"] and "on average over time" in told["x0"]

@@ -5,11 +5,8 @@ import pandas as pd
 import pytest
 
 import bayesnet_select as bns
-from bayesnet_select.plots.drift import drift_path
-from bayesnet_select.report.analysis import Analysis
-from bayesnet_select.report.assumptions import assumptions, drift_cards
-from bayesnet_select.report.effect_descriptions import describe_effects
-from bayesnet_select.results.kinds import as_fit
+from bayesnet_select.report.summary import Summary
+from tests.fixtures.reports import said, told
 from tests.fixtures.small import quick
 from tests.fixtures.traces import planted, standard_inputs
 
@@ -25,15 +22,11 @@ def fitted(level, time=None, **columns):
     return estimator.fit(X, y.rename("sales"), time=time)
 
 
-def said(fit):
-    return " ".join(one.striptags() for one in assumptions(Analysis(as_fit(fit))))
-
-
 pytestmark = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarning")
 
 
 def test_independent_rows_are_called_so():
-    assert said(planted({"a -> output": 1})) == "The rows are taken to be independent of each other."
+    assert "The rows are taken to be independent of each other." in said(planted({"a -> output": 1}))
 
 
 @pytest.fixture(scope="module")
@@ -54,31 +47,30 @@ def test_a_season_is_a_finding_of_its_date_with_a_plot(seasonal, tmp_path):
     fit = seasonal
     assert set(fit.findings()["inputs"]) == {("a",), ("date",)}
     assert set(fit.select()) == {"a", "date"} and "date" in fit.select(fdr=0.05)
-    assert said(fit).startswith("The level drifts with date.")
+    assert "The level drifts with date." in said(fit)
     assert fit.relevance().at["date", "bayes_factor"] > 10 and "'date'" not in str(fit.diagnose())
-    assert Analysis(fit._fit).directions["date"] == "drifts"
-    by_row = drift_path(fit._fit).mean(axis=1)[fit._draws.observed.clusters, 0]
+    assert Summary(fit._fit).table.at["date", "direction"] == "drifts"
+    by_row = Summary(fit._fit).drift.mean[fit._draws.observed.clusters]
     assert np.abs(by_row - SEASON).mean() < 0.5 * np.abs(SEASON).mean()
     page = fit.report(tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "Plot: The drift" in page and "stretch of time" in page
+    assert "Plot: The drift" in page and "stretches of time" in page
     assert "cluster" not in page.split("<main>")[1].split("How to repeat the run")[0]
     assert "evidence is weak" not in page
 
 
 def test_a_straight_trend_is_told_whichever_part_of_the_model_takes_it():
     fit = fitted(0.2 * STEP, "date", date=DAYS)
-    analysis = Analysis(fit._fit)
     assert ("date",) in set(fit.findings()["inputs"])
-    assert drift_cards(analysis) or "date" in [one.member for one in describe_effects(analysis)[0]]
+    assert Summary(fit._fit).drift or "rises" in told(fit)["date"]
 
 
 def test_a_date_without_a_drift_is_no_finding():
     fit = fitted(0, "date", date=DAYS)
-    assert fit.select() == ["a"] and not drift_cards(Analysis(fit._fit))
-    assert said(fit).startswith("The level is allowed to drift with date.")
+    assert fit.select() == ["a"] and Summary(fit._fit).drift is None
+    assert "The level is allowed to drift with date." in said(fit)
 
 
 def test_without_a_column_of_times_the_order_of_the_rows_is_named():
     fit = fitted(SEASON)
-    assert fit.select() == ["a"] and said(fit).startswith("The level drifts with the order of the rows.")
-    assert len(drift_cards(Analysis(fit._fit))) == 1
+    assert fit.select() == ["a"] and "The level drifts with the order of the rows." in said(fit)
+    assert np.ptp(Summary(fit._fit).drift.mean) > 30

@@ -75,7 +75,8 @@ def test_odd_names_stay_text_in_the_page_and_its_plots(visit):
         for source in sources
         for text in ElementTree.fromstring(b64decode(source.split(",")[1])).itertext()
     }
-    assert {*ODD_NAMES, "身長", "probability of <tall>"} < plotted
+    assert {*ODD_NAMES, "身長"} < plotted
+    assert any(TARGET in text for text in page.locator(".chart text").all_text_contents())
 
 
 @pytest.mark.parametrize("name", ["odd", "wide"])
@@ -84,9 +85,9 @@ def test_every_plot_shows_and_nothing_spills_sideways(visit, name, width):
     page = visit(name, width)
     page.eval_on_selector_all("details", "folds => folds.forEach(fold => fold.open = true)")
     widths = page.eval_on_selector_all(
-        "img", "images => images.map(image => image.naturalWidth && image.width)"
+        "img, .chart > svg", "plots => plots.map(plot => plot.naturalWidth === 0 ? 0 : plot.clientWidth)"
     )
-    assert len(widths) >= 8 and min(widths) > 280
+    assert len(widths) >= 3 and min(widths) > 280
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
@@ -108,6 +109,7 @@ def test_a_thousand_rows_sort_by_keyboard_and_filter(visit):
     assert column(page, 0) == list(thousand_inputs().feature_names_in_)
     for _ in range(2):  # what was not measured stays last
         page.locator("#relevance th", has_text="Effect").click()
-        assert [bool(text) for text in column(page, 7)] == [True] * 40 + [False] * 960
+        measured = [bool(text) for text in column(page, 5)]
+        assert measured == sorted(measured, reverse=True) and measured[0] and not measured[-1]
     page.fill("#relevance input", "TRANSCRIPT 0007")
     assert column(page, 0) == ["expression of transcript 0007 in the liver biopsy"]

@@ -1,4 +1,3 @@
-import html
 import importlib
 import re
 
@@ -10,9 +9,7 @@ import pytest
 
 import bayesnet_select as bns
 from bayesnet_select.data.messages import DataWarning
-from bayesnet_select.report.analysis import Analysis
-from bayesnet_select.report.summary import details, sentences
-from bayesnet_select.results.kinds import as_fit
+from tests.fixtures.reports import plots, said, words
 from tests.fixtures.small import SETTINGS, awkward_table, fit_quickly
 from tests.fixtures.traces import (
     awkward_file,
@@ -22,18 +19,17 @@ from tests.fixtures.traces import (
     hand_written,
     jitter,
     planted,
-    product,
     sampled,
     standard_inputs,
 )
 
 OWN_PLOTS = {
-    "BNNClassifier": {"Inclusion", "Diagram", "Calibration", "The ladder", "The replicas' travels"},
-    "BNNRegressor": {"Inclusion", "Each connection", "Size", "Hidden units", "Calibration"},
-    "BNNClassifierCV": {"Inclusion", "Cross-validation"},
-    "BARSClassifier": {"Inclusion", "The best models", "Visits"},
-    "BARSRegressor": {"Inclusion", "The best models", "Calibration"},
-    "ARDClassifier": {"Scales", "Calibration", "Decision regions"},
+    "BNNClassifier": {"The network", "The ladder"},
+    "BNNRegressor": {"The network"},
+    "BNNClassifierCV": {"Cross-validation"},
+    "BARSClassifier": {"The best models"},
+    "BARSRegressor": {"The best models"},
+    "ARDClassifier": set(),
 }
 
 
@@ -42,25 +38,12 @@ def page(tmp_path):
     return lambda fit: bns.report(fit, tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def words(markup):
-    return " ".join(html.unescape(re.sub(r"(?s)<(style|script)>.*?</\1>|<[^>]*>", "", markup)).split())
-
-
-def plots(markup):
-    return set(map(html.unescape, re.findall(r'alt="Plot: (.*?)"', markup)))
-
-
-def said(idata):
-    digest = Analysis(as_fit(idata))
-    return words(" ".join(sentences(digest) + details(digest)))
-
-
 @pytest.mark.parametrize("name", SETTINGS)
 def test_every_estimator_has_a_whole_report(name):
     fit, markup = awkward_fit(name), awkward_report(name)
     text = words(markup)
-    assert plots(markup) >= OWN_PLOTS[name] | {"Effect of größe"}
-    assert "größe has the largest effect" in text
+    assert plots(markup) >= OWN_PLOTS[name] | {"Effect of größe", "Calibration"}
+    assert re.search(r"(matters|in order): größe", text)
     assert "is not causation" in text
     assert all(message in text for message in fit.diagnose().messages)
     assert "'a/b' has 9 missing values" in text
@@ -83,9 +66,9 @@ def test_a_loaded_fit_gives_the_same_bytes_whatever_the_style(page, tmp_path):
 @pytest.mark.parametrize("likelihood", ["squared", "poisson"])
 def test_a_hand_written_model_has_a_report(page, likelihood):
     markup = page(hand_written(likelihood))
-    assert "signal has the largest effect" in words(markup)
+    assert "What probably matters: signal" in words(markup)
     assert "CappedSparsity(" in markup and pm.__version__ in markup
-    assert plots(markup) > {"Inclusion", "Diagram", "Effect of signal"}
+    assert plots(markup) >= {"The network", "Effect of signal"}
     assert ("Calibration" in plots(markup)) == (likelihood == "squared")
 
 
@@ -97,7 +80,7 @@ def test_a_trace_without_its_inputs_has_what_it_can(page):
         bns.pseudo_likelihood("fit", net, X[:, 1] > 0, tau=3)
         markup = page(sampled())
     assert re.search(r"probably matters?: x1", words(markup))
-    assert "Inclusion" in plots(markup) and "Effect of x1" not in plots(markup)
+    assert "The network" in plots(markup) and "Effect of x1" not in plots(markup)
 
 
 def test_one_draw_of_one_chain_on_no_usable_input(page):
@@ -139,16 +122,14 @@ def test_the_headline_keeps_stand_ins_that_each_fall_short():
 @pytest.mark.parametrize(
     ("weights", "params", "sentence"),
     [
-        ({"bias -> output": 1}, {}, "No input is more likely in than out."),
+        ({"bias -> output": 1}, {}, "No input is likely to matter."),
         ({"b -> output": 1}, {}, "What probably matters: b."),
-        ({"a -> output": 1, "b -> output": coin(0.7)}, {}, "a. Less sure, but more likely in than out: b."),
-        ({"b -> output": coin(0.7)}, {}, "Nothing is sure, but more likely in than out: b."),
-        ({"b -> output": 1}, {"always_include": ["b"]}, "No other input is more likely in than out."),
-        ({"b -> output": 1}, {}, "exactly linear is over 0.99 (before any data, 0."),
-        ({"b -> output": 1}, {"always_include": ["b"]}, "The prior forces b in"),
+        ({"a -> output": 1, "b -> output": coin(0.7)}, {}, "a. Less sure, but likely: b."),
+        ({"b -> output": coin(0.7)}, {}, "Nothing is sure. More likely than not to matter: b."),
+        ({"b -> output": 1}, {"always_include": ["b"]}, "Apart from b, no input is likely to matter."),
+        ({"b -> output": 1}, {}, "exactly linear is over 99% (before any data, "),
         ({"b -> output": coin(0.7)}, {"structure_prior": bns.InputSparsity(4, 1)}, "evidence is weak for b"),
         ({"b -> output": coin(0.4)}, {}, "do not rule out b."),
-        (product("a", "c"), {"hidden_units": 4}, "depend on another input: a with c."),
     ],
 )
 def test_the_findings(weights, params, sentence):
@@ -174,6 +155,6 @@ def test_an_unresolved_bayes_factor_is_shown_as_a_bound(page):
 def test_a_notebook_shows_a_short_summary(name):
     fit = awkward_fit(name)
     summary = fit._repr_mimebundle_()["text/html"]
-    assert name in summary and "größe" in summary and fit.diagnose().headline in summary
+    assert name in summary and "größe" in summary and "Whether to trust it" in summary
     assert "&lt;script&gt;" in summary and "<script" not in summary
-    assert len(summary) < 5000
+    assert len(summary) < 7000

@@ -67,13 +67,15 @@ def shapes(
     )
 
 
-def directions(fit: Fit, inputs: Iterable[str]) -> pd.Series:
-    """Return the direction of each input's effect in words, or nothing if there are several outputs."""
+def directions(fit: Fit, inputs: Iterable[str], known: pd.DataFrame | None = None) -> pd.Series:
+    """Return the direction of each input's effect in words, or nothing if there are several outputs.
+
+    ``known`` has their ``shapes``, if those were already computed.
+    """
     if not fit.has_rows or fit.predictor.has_several_outputs:
         return pd.Series(dtype=object)
-    found = shapes(
-        fit, [name for name in inputs if fit.predictor.members(name) == [name] and fit.ever_uses(name)]
-    )
+    names = [name for name in inputs if fit.predictor.members(name) == [name] and fit.ever_uses(name)]
+    found = shapes(fit, names) if known is None else known[known.index.isin(names)]
     words = pd.Series([EffectShape(*row).direction for row in found.to_numpy()], found.index, object)
     # Any later output but the spread moves the prediction too, so the level's direction may not be its own.
     for output in set(fit.output_names[1:]) - {"spread"}:

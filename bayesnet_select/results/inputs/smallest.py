@@ -1,25 +1,24 @@
-"""The fewest inputs that predict as well as all, by projection predictive backward elimination."""
+"""The fewest inputs that predict as well as all, judged by how far their predictions are from the fit's."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from bayesnet_select.checks import check_count
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.families.links import with_both_classes
-from bayesnet_select.results.fit import Fit
+from bayesnet_select.results.fit import Fit, SelectingFit
 from bayesnet_select.results.given_names import with_given_names
+from bayesnet_select.results.inputs.findings import findings
+from bayesnet_select.results.inputs.redundancy import regressed_on
 from bayesnet_select.results.kinds import as_fit
-from bayesnet_select.results.prediction.loo import draw_weights, loo_obstacle, row_groups, scored_rows
+from bayesnet_select.results.prediction.loo import Loo, loo, loo_obstacle, row_groups
 from bayesnet_select.results.prediction.predictor import Predictor
-from bayesnet_select.results.prediction.projection import Projection
 
-_ROWS, _DRAWS = 1000, 400
-_FIRST_STEPS, _STEPS = 400, 60
-_NEGLIGIBLE = 0.01  # A loss below this share of the full model's gain over the null model is ignored.
+_ROWS, _LEAST_ROWS, _DRAWS = 600, 100, 32
+_FILLS = 4  # A row's unknown inputs are filled in this many times.
+_CELLS = 1_000_000  # A wide table gets fewer rows, so that they hold about this many values.
 
 
 @with_given_names
@@ -27,94 +26,101 @@ def smallest_set(fit: Trace, top: int = 30, network: str | None = None) -> pd.Da
     """Rank the ``top`` inputs by how much they are worth keeping, and score each with those above it.
 
     ``score`` is the log loss, the absolute error or, for survival, the Brier score. ``gap`` is how much worse
-    that is than the full fit's, with a paired ``standard_error``. The inputs are ``needed`` down to the first
-    whose gap is within that error. Forced inputs come first, and are always needed.
+    than the full fit's that is expected to be, so it is never negative. The inputs are ``needed`` down to the
+    first whose gap is within the ``standard_error`` of a paired comparison on the training rows.
+    Forced inputs come first, and are always needed. Then comes the leading input of each finding.
     """
     view, top = as_fit(fit, network), check_count("top", top, 1)
-    predictor = view.predictor_with(_DRAWS)
-    if predictor.y is None:
+    if view.predictor.y is None:
         raise ValueError("smallest_set needs a built-in likelihood, with X and y in the trace.")
-    rows = scored_rows(predictor, _ROWS)
-    shares = predictor.shares(rows)
-    groups = row_groups(predictor, rows)
-    draws = predictor.by_draw(predictor.X[rows]).swapaxes(0, 1)  # (row, draw, output)
-    has_chances = predictor.family.link.gives_probability
-    draws = with_both_classes(draws).clip(1e-9) if has_chances else draws
-    mean = draws.mean(axis=1)
-    weights = (
-        np.full(draws.shape[:2], 1 / draws.shape[1]) if loo_obstacle(view) else draw_weights(predictor, rows)
-    )
-    full = _losses(predictor, rows, np.einsum("rd,rdo->ro", weights, draws))
+    found = list(findings(view)["inputs"]) if isinstance(view, SelectingFit) else []
+    return ranked_subsets(view, top, found, None if loo_obstacle(view) else loo(view))
 
-    # Each draw is projected too, so that the weights which leave a row out apply to the small networks.
-    centre, scale = shares @ mean, np.maximum((mean / predictor.unit).std(axis=0) * predictor.unit, 1e-300)
-    linear = np.log(draws) if has_chances else (draws - centre) / scale
-    trust = shares * (1.001 - (mean**2).sum(axis=1)) if has_chances else shares
-    order, losses = [], []
-    for name, small in _removals(view, top, rows, shares, mean if has_chances else (mean - centre) / scale):
-        change = np.einsum("rd,rdo->ro", weights - 1 / weights.shape[1], small.linear_part(linear, trust))
-        outputs = small.outputs + change
-        order.append(name)
-        losses.append(
-            _losses(predictor, rows, softmax(outputs, axis=1) if has_chances else centre + scale * outputs)
-        )
 
-    gaps = np.array(losses[::-1]) - full  # The first row is the model with no input.
-    gap = gaps @ shares
-    error = np.array([math.hypot(*np.bincount(groups, shares * one)) for one in gaps - gap[:, None]])
-    # The projection has an error of its own, which no input can remove, so gaps are measured from that.
-    enough = gap - max(gap.min(), min(gap[-1], 0)) <= np.maximum(error, _NEGLIGIBLE * max(gap[0], 0))
-    names = pd.Index(order[::-1][1:], name="input", dtype=object)
-    needed = (np.arange(len(names)) < enough.argmax()) | names.isin(view.forced)
+def ranked_subsets(fit: Fit, top: int, found: Sequence[tuple[str, ...]], scored: Loo | None) -> pd.DataFrame:
+    """Return the table of ``smallest_set``, given the findings and any leave-one-out predictions."""
+    subsets = _Subsets(fit, scored)
+    ranked = [name for name in fit.table.index if name in fit.predictor.groups]
+    forced, leaders = [name for name in ranked if name in fit.forced], [inputs[0] for inputs in found][:top]
+    worth = {name: subsets.gap([one for one in forced + leaders if one != name])[0] for name in leaders}
+    names = list(dict.fromkeys(forced + sorted(leaders, key=lambda name: -worth[name]) + ranked))
+    names = names[: max(top, len(forced))]
+    gap, error = np.array([subsets.gap(names[:count]) for count in range(len(names) + 1)]).T
+    enough = [*(gap <= error)[:-1], True].index(True)
+    needed = np.arange(len(names)) < max(enough, len(forced))
     columns = {
-        "score": gap[1:] + shares @ full,
+        "score": subsets.score + gap[1:],
         "gap": gap[1:],
         "standard_error": error[1:],
         "needed": needed,
     }
-    return pd.DataFrame(columns, names)
+    return pd.DataFrame(columns, pd.Index(names, name="input", dtype=object))
 
 
-def _removals(
-    fit: Fit, top: int, rows: np.ndarray, shares: np.ndarray, wanted: np.ndarray
-) -> Iterator[tuple[str, Projection]]:
-    """Yield the input to drop next and the projection that still has it, ending with the empty projection."""
-    predictor = fit.predictor
-    ranked = [name for name in fit.table.index if name in predictor.groups]
-    names = list(dict.fromkeys([name for name in ranked if name in fit.forced] + ranked[:top]))
-    owners = np.array([name for name in names for _ in predictor.groups[name]], dtype=object)
-    columns = predictor.positions([one for name in names for one in predictor.groups[name]])
-    X = predictor.X[np.ix_(rows, np.array(columns, dtype=int))]
-    X = (X - X.mean(axis=0)) / np.maximum(X.std(axis=0), 1e-3)
-    standing = fit.table[fit.ranked_by[0]]
-    importance = (standing / max(standing.max(), 1e-300))[owners].to_numpy()
-    small = Projection.start(X, wanted, shares, predictor.family.link.gives_probability, importance).fitted(
-        _FIRST_STEPS
-    )
-    while names:
-        free = [name for name in names if name not in fit.forced] or names
-        rough = sorted(((name, small.without(owners == name)) for name in free), key=lambda one: one[1].loss)
-        # Refit the runner-up only if it is close enough for the order to change.
-        close = [
-            one for one in rough[:2] if one[1].loss - small.loss <= 3 * max(rough[0][1].loss - small.loss, 0)
-        ]
-        name, smaller = min(
-            ((name, one.fitted(_STEPS)) for name, one in close or rough[:1]), key=lambda one: one[1].loss
+class _Subsets:
+    """Predictions from some of the inputs: the fit's own, averaged over values for the others.
+
+    Those values are a regression on the inputs that are kept, plus the residuals of other rows.
+    """
+
+    def __init__(self, fit: Fit, scored: Loo | None) -> None:
+        self.predictor = predictor = fit.predictor_with(_DRAWS)
+        rows = predictor.chosen_rows(_ROWS) if scored is None else scored.predictions.index.to_numpy()
+        most = int(np.clip(_CELLS // _FILLS // max(predictor.X.shape[1], 1), _LEAST_ROWS, _ROWS))
+        places = np.random.default_rng(0).permutation(len(rows))[:most]
+        self.rows, self.shares = rows[places], predictor.shares(rows[places])
+        self.X = predictor.X[self.rows]
+        self.used = [name for name in predictor.groups if fit.ever_uses(name)]
+        self.full = self._mean(self.X)
+        self.unseen = self.full if scored is None else scored.predictions.to_numpy()[places]
+        self.losses = _losses(predictor, self.rows, self.unseen)
+        self.score = self.shares @ self.losses
+        if scored is not None:
+            self.score = predictor.shares(rows) @ _losses(predictor, rows, scored.predictions.to_numpy())
+
+    def gap(self, kept: Sequence[str]) -> tuple[float, float]:
+        """Return the expected extra loss with only these inputs, and an observed one's standard error."""
+        predictor, shares = self.predictor, self.shares
+        known, unknown = (
+            predictor.positions([column for name in names for column in predictor.groups[name]])
+            for names in (kept, [name for name in self.used if name not in kept])
         )
-        yield name, small
-        names.remove(name)
-        small, owners = smaller, owners[owners != name]
-    yield "", small
+        residuals = regressed_on(self.X[:, known], self.X[:, unknown])[1]
+        filled = np.tile(self.X, (_FILLS, 1, 1))
+        for shift, rows in enumerate(filled, 1):
+            rows[:, unknown] += np.roll(residuals, shift, axis=0) - residuals
+        fewer = self._mean(np.vstack(filled)).reshape(_FILLS, *self.full.shape).mean(axis=0)
+        # The subset was chosen on these rows, so an observed loss would flatter it. An expected one cannot.
+        if predictor.is_classifier:
+            ratios = np.log(self.full.clip(1e-9) / fewer.clip(1e-9))
+            expected, observed = (self.full * ratios).sum(axis=1), -ratios[np.arange(len(ratios)), self._y]
+        elif predictor.family.link.gives_probability:
+            expected = (fewer - self.full)[:, 0] ** 2
+            observed = _losses(predictor, self.rows, self.unseen + fewer - self.full) - self.losses
+        else:  # The error is as likely to lie on either side of a row's prediction.
+            up, down = (
+                _losses(predictor, self.rows, self.unseen + sign * (fewer - self.full)) for sign in (1, -1)
+            )
+            expected, observed = (up + down) / 2 - self.losses, up - self.losses
+        by_group = np.bincount(row_groups(predictor, self.rows), shares * (observed - shares @ observed))
+        sampled = len(self.rows) / np.count_nonzero(predictor.row_weights)
+        return max(float(shares @ expected), 0.0), math.hypot(*by_group) * math.sqrt(sampled)
+
+    @property
+    def _y(self) -> np.ndarray:
+        assert self.predictor.y is not None
+        return self.predictor.y[self.rows]
+
+    def _mean(self, X: np.ndarray) -> np.ndarray:
+        mean, exposure = self.predictor.by_draw(X).mean(axis=0), self.predictor.exposure
+        return mean if exposure is None else mean * np.resize(exposure[self.rows], len(X))[:, None]
 
 
 def _losses(predictor: Predictor, rows: np.ndarray, predictions: np.ndarray) -> np.ndarray:
     assert predictor.y is not None
-    y, family = predictor.y[rows], predictor.family
+    y = predictor.y[rows]
     if predictor.is_classifier:
         return -np.log(np.maximum(predictions[np.arange(len(y)), y], 1e-12))
-    if family.link.gives_probability:
-        predictions = predictions[:, 1:]
-    elif predictor.exposure is not None:
-        predictions = predictions * predictor.exposure[rows, None]
-    shares = predictor.shares(rows)
-    return next(iter(family.losses(y, predictions, predictions, shares).values()))[0]
+    return next(iter(predictor.family.losses(y, predictions, predictions, predictor.shares(rows)).values()))[
+        0
+    ]

@@ -21,6 +21,7 @@ from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.results.prediction.refit import FOLDS, can_refit, refits
 
 _MOST_DRAWS = 2000
+_TALL_ROWS = 500  # With more rows, each sways the fit less, and half the draws are enough.
 _DRAWS_WITH_CLUSTERS = 400  # Clusters get fewer draws, because each draw needs a quadrature.
 _LEAST_CLUSTERS = 10  # At least this many clusters are scored, however large they are.
 _LEAST_DRAWS = 50
@@ -71,7 +72,8 @@ def loo(idata: Trace, max_rows: int = 2000, network: str | None = None, *, refit
     fit = as_fit(idata, network)
     if obstacle := loo_obstacle(fit):
         raise ValueError(obstacle)
-    predictor = fit.predictor_with(_MOST_DRAWS if fit.predictor.clusters is None else _DRAWS_WITH_CLUSTERS)
+    draws = _MOST_DRAWS // (2 if len(fit.predictor.X) > _TALL_ROWS else 1)
+    predictor = fit.predictor_with(draws if fit.predictor.clusters is None else _DRAWS_WITH_CLUSTERS)
     most = check_count("max_rows", max_rows, 2)
     rows, folds = scored_rows(predictor, most), None
     found = left_out(predictor, rows)
@@ -111,13 +113,6 @@ def left_out(predictor: Predictor, rows: np.ndarray) -> LeftOut:
     """Return the leave-one-out results for ``rows``, which must hold whole clusters, each contiguous."""
     parts = [_left_out(predictor, some) for some in _chunks(predictor, rows)]
     return LeftOut(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def draw_weights(predictor: Predictor, rows: np.ndarray) -> np.ndarray:
-    """Return the importance weights that leave each row out, as (row, draw)."""
-    return np.concatenate(
-        [_weights(predictor, one, _outputs(predictor, one))[0] for one in _chunks(predictor, rows)]
-    )
 
 
 def _chunks(predictor: Predictor, rows: np.ndarray) -> list[np.ndarray]:

@@ -1,6 +1,7 @@
 """The training rows that heavy-tailed noise sets aside."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,15 @@ def outlying_rows(
     chunks = few.chunks(draws.X, draws.observed.clusters, noise)
     sizes = np.concatenate([chunk.mean(axis=(0, 1))[:, 0] for chunk in chunks])
     distance = np.abs(residuals) / sizes * (draws.observed.counts > 0)
-    count = min((distance > -ndtri(_FALSE_ALARM / 2 / len(y))).sum(), _MOST)
+    if not (count := min((distance > -ndtri(_FALSE_ALARM / 2 / len(y))).sum(), _MOST)):
+        return []
+    rows, seen = np.argsort(-distance, kind="stable")[:count], draws.observed
+    # Under skewed noise the prediction is not the centre from which the distance was measured.
+    corrections = draws.family.corrections(residuals, seen.counts)
+    more = {name: np.full(few.live.shape, value) for name, value in corrections.items()}
+    corrected = replace(few, parameters=few.parameters | more)
+    expected = corrected.predictions(draws.X[rows], seen.take(rows).clusters).mean(axis=(0, 1))[:, 0]
     return [
-        [int(numbers[row]), float(mean + scale * y[row]), float(mean + scale * (y[row] - residuals[row]))]
-        for row in np.argsort(-distance, kind="stable")[:count]
+        [int(numbers[row]), float(mean + scale * y[row]), float(mean + scale * one)]
+        for row, one in zip(rows, expected, strict=True)
     ]

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
+from bayesnet_select.data.censoring import KaplanMeier, discordance_losses
 from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import families_for
 from bayesnet_select.families.regression import log_likelihoods
 from bayesnet_select.results.diagnostics.baseline import is_plain, plain_predictions
-from bayesnet_select.results.prediction.loo import COVERAGE, Loo
+from bayesnet_select.results.prediction.calibration import Z, wilson
+from bayesnet_select.results.prediction.loo import COVERAGE, Loo, row_groups
 from bayesnet_select.results.prediction.predictor import Predictor
 
 _LEAST_ROWS = 40
@@ -17,33 +18,59 @@ _QUARTERS = ("lowest", "second", "third", "highest")
 _SHORTFALL, _ERRORS = 0.05, 3
 
 
-def measures(predictor: Predictor, found: Loo) -> pd.DataFrame:
-    """Return AUC and Brier score, or R², for the ``model``, a ``linear`` one, and one with ``no_input``."""
-    if predictor.family.y_columns > 1 or len(found.predictions) < _LEAST_ROWS:
-        return pd.DataFrame()
+def measures(predictor: Predictor, found: Loo, index: int) -> pd.DataFrame:
+    """Return each measure's ``score``, ``lower`` and ``upper``, beside ``no_input`` and a ``linear`` model.
+
+    The family's own measure comes first. ``index`` is the class or the target that the others speak of.
+    """
     assert predictor.y is not None
-    rows = found.predictions.index.to_numpy()
-    y, shares = predictor.y[rows], predictor.shares(rows)
-    targets = np.eye(len(predictor.outputs))[y] if predictor.is_classifier else y / predictor.unit
-    rivals = {"model": found.predictions.to_numpy() / predictor.unit}
-    rivals["no_input"] = np.tile(shares @ targets, (len(y), 1))
-    if is_plain(predictor) and predictor.X.shape[1]:
+    rows, model = found.predictions.index.to_numpy(), found.predictions.to_numpy() / predictor.unit
+    y, shares, groups = predictor.y[rows], predictor.shares(rows), row_groups(predictor, rows)
+    if predictor.family.y_columns > 1:
+        curve = KaplanMeier.of(y, shares)
+        plain = np.full(model.shape, 1 - curve.survival[curve.step_at(predictor.family.horizon)])
+    else:
+        y = y if predictor.is_classifier else y / predictor.unit
+        targets = np.eye(len(predictor.outputs))[y] if predictor.is_classifier else y
+        exposure = np.ones(len(y)) if predictor.exposure is None else predictor.exposure[rows]
+        plain = np.outer(exposure / (shares @ exposure), shares @ targets)
+    rivals = {"score": model, "no_input": plain}
+    if is_plain(predictor) and predictor.X.shape[1] and len(rows) >= _LEAST_ROWS:
         rivals["linear"] = plain_predictions(predictor, predictor.X[rows], targets, shares)
-    squares = {name: shares @ ((targets - one) ** 2).sum(axis=1) for name, one in rivals.items()}
-    if not predictor.is_classifier:
-        base = squares["no_input"]
-        return pd.DataFrame({"R²": {name: 1 - one / base for name, one in squares.items() if base}}).T
-    present = np.flatnonzero(np.ptp(targets, axis=0))
-    if not len(present):
-        return pd.DataFrame()
-    areas = {
-        name: roc_auc_score(targets[:, present], one[:, present], sample_weight=shares)
-        for name, one in rivals.items()
-    }
-    halved = 2 if targets.shape[1] == 2 else 1  # Two classes count each error twice.
-    return pd.DataFrame(
-        {"AUC": areas, "Brier score": {name: one / halved for name, one in squares.items()}}
-    ).T
+    by_row = {name: _by_row(predictor, y, one, plain, shares, index) for name, one in rivals.items()}
+    table = pd.DataFrame({name: {key: shares @ one for key, one in by_row[name].items()} for name in rivals})
+    for key, values in by_row["score"].items():
+        score = table.at[key, "score"]
+        # A few clusters can agree by chance, so they never get a smaller error than independent rows would.
+        deviations = shares * (values - score)
+        error = max(np.linalg.norm(np.bincount(groups, deviations)), np.linalg.norm(deviations))
+        ends = score - Z * error, score + Z * error
+        if key.endswith("_rate") or key in ("AUC", "concordance"):
+            ends = wilson(score, score * (1 - score) / error**2 if error > 1e-9 else 1 / (shares @ shares))
+        table.loc[key, ["lower", "upper"]] = np.clip(ends, *((None, 1) if key == "R²" else (0, None)))
+    table.loc[table.index == "absolute_error"] *= predictor.unit
+    return table.dropna(subset="score")
+
+
+def _by_row(
+    predictor: Predictor, y: np.ndarray, said: np.ndarray, plain: np.ndarray, shares: np.ndarray, index: int
+) -> dict[str, np.ndarray]:
+    """Return values by row for each measure. Their mean is the measure, and their spread gives its error."""
+    if not predictor.family.link.gives_probability:
+        y, said, plain = (one[:, [index]] for one in (y, said, plain))
+    losses = reversed(predictor.family.losses(y, said, plain, shares).items())
+    values = {name: np.asarray(ours, dtype=float) for name, (ours, _) in losses}
+    if predictor.is_classifier:
+        # The AUC is the concordance of times in which the class is an event that comes first.
+        is_it = y == index
+        values["AUC"] = 1 - discordance_losses(np.column_stack([~is_it, is_it]), said[:, index], shares)
+        values["brier_score"] = (is_it - said[:, index]) ** 2
+    elif "discordance_rate" in values:
+        values["concordance"] = 1 - values["discordance_rate"]
+    elif total := shares @ (theirs := (y - plain)[:, 0] ** 2):
+        left = shares @ (ours := (y - said)[:, 0] ** 2) / total
+        values["R²"] = 1 - left - (ours - left * theirs) / total
+    return values
 
 
 def coverage(predictor: Predictor, found: Loo) -> pd.DataFrame:

@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 
 import bayesnet_select as bns
-from bayesnet_select.cli.printing import print_findings
+from bayesnet_select.cli.printing import print_answers
 from bayesnet_select.families import FAMILIES, register
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.sparse_draws import SparseDraws
-from bayesnet_select.report.analysis import Analysis
-from bayesnet_select.report.effect_descriptions import describe_effects
-from bayesnet_select.report.summary import headline
+from bayesnet_select.report.summary import Summary
 from bayesnet_select.results.kinds import as_fit
 from tests.families.level_and_spread import LevelAndSpread
+from tests.fixtures import reports
 from tests.fixtures.small import fit_quickly
 from tests.fixtures.traces import coin, jitter, planted, product, standard_inputs
 
@@ -85,15 +84,15 @@ def test_shapes_and_interactions_speak_of_the_level_alone():
 
 def test_the_report_and_the_command_line_tell_a_spread_as_one(trace, capsys):
     fit = as_fit(trace)
-    told = {one.member: " ".join(one.sentences) for one in describe_effects(Analysis(fit))[0]}
+    told = reports.told(fit)
     ratio = np.exp(6 * np.ptp(np.tanh(0.1 * standard_inputs("abcd")["b"].quantile([0.25, 0.75]))))
     assert float(told["b"].split("the rows vary ")[1].split()[0]) == pytest.approx(ratio, rel=0.03)
-    assert "no clear effect on the mean" in told["b"] and "rises" not in told["b"]
+    assert "no clear effect on the average" in told["b"] and "rises" not in told["b"]
     assert "rises" in told["c"] and "vary 0." in told["c"] and "vary" not in told["a"]
-    assert "b (for the spread)" in headline(Analysis(fit)).striptags()
-    print_findings(bns.findings(fit), fit)
+    assert "b (for the spread)" in reports.said(fit)
+    print_answers(Summary(fit))
     printed = " ".join(capsys.readouterr().out.split())
-    assert "b (spread) From" in printed and "no clear effect on the mean" in printed
+    assert "b (spread) As" in printed and "no clear effect on the average" in printed
 
 
 def test_a_fit_does_not_take_an_input_of_the_spread_for_one_of_the_level():

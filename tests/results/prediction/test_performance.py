@@ -18,8 +18,8 @@ def test_the_right_family_keeps_its_promises():
     table = account(fit, coverage)
     assert (abs(table["covered"] - 0.9) < 3 * np.sqrt(0.09 / table["rows"])).all()
     assert account(fit, misfit) is None
-    explained = account(fit, measures).loc["R²"]
-    assert explained["model"] > explained["linear"] > explained["no_input"] == 0
+    explained = measures(as_fit(fit).predictor, bns.loo(fit), 0).loc["R²"]
+    assert explained["score"] > explained["linear"] > explained["no_input"] == pytest.approx(0)
     found = bns.loo(fit)
     np.testing.assert_allclose(found.pointwise.mean(), found.scores["score"])
 

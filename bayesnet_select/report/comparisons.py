@@ -1,0 +1,425 @@
+"""Measure an input's effect: the mean prediction at a few of its values, among rows like the data."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesnet_select.report.formatting import Estimate, Rounding
+from bayesnet_select.results.inputs.contrasts import early_and_late, usual_values
+from bayesnet_select.results.inputs.partial_dependence import PartialDependence
+from bayesnet_select.results.inputs.redundancy import regressed_on
+from bayesnet_select.results.inputs.subgroups import subgroups
+from bayesnet_select.results.prediction.predictor import Predictor
+
+# A value needs this many rows. A small table lowers that to a tenth of its own, down to the second number.
+_FEW_ROWS, _LEAST_ROWS = 20, 5
+_TIED = 0.8  # An input cannot be moved freely if the others explain this share of its variance.
+_MOST_LEVELS, _MOST_SUBGROUPS, _SUBGROUP_ROWS = 30, 5, 300
+_MOST_ROWS, _CURVE_ROWS, _REGRESSION_ROWS = 1200, 120, 1500  # The first is shared among the values compared.
+_GRID = np.array([0.01, 0.04, *np.linspace(0.1, 0.9, 9), 0.96, 0.99])
+_HIDDEN = 3  # The quartiles hide an effect, such as a U, whose range is this many times their difference.
+_TIMES = 16
+
+
+class Comparison(NamedTuple):
+    """The mean prediction at ``a`` and at ``b``, in the draws that use the input. None stands for missing."""
+
+    a: Any
+    b: Any
+    rows: int  # This many rows lie on the scarcer side.
+    before: float
+    after: float
+    difference: Estimate
+    ratios: dict[str, Estimate]  # The keys are among "mean", "hazard", "early", "late" and "spread".
+
+    @property
+    def is_clear(self) -> bool:
+        return self.difference.lower > 0 or self.difference.upper < 0
+
+
+class Subgroup(NamedTuple):
+    by: str
+    label: Any
+    rows: int
+    comparison: Comparison
+    gap: Estimate  # This is its difference less that of the first subgroup.
+
+
+class Curve(NamedTuple):
+    x: np.ndarray
+    mean: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @classmethod
+    def of(cls, x: Any, by_draw: np.ndarray) -> "Curve":
+        return cls(np.asarray(x), by_draw.mean(axis=0), *np.quantile(by_draw, [0.05, 0.95], axis=0))
+
+
+class Sample(NamedTuple):
+    """What the effects of one fit share."""
+
+    predictor: Predictor
+    rough: Predictor  # This has fewer draws, for curves.
+    counts: np.ndarray  # Each row stands for this many observations.
+    ranked: np.ndarray  # These are the rows to average over, in the order of their predictions.
+    shares: np.ndarray
+
+    @classmethod
+    def of(cls, predictor: Predictor, rough: Predictor, counts: np.ndarray) -> "Sample":
+        rows, shares = rough.population
+        order = np.argsort(rough.level(rough.X[rows])[..., -1].mean(axis=1), kind="stable")
+        return cls(predictor, rough, counts, rows[order], shares[order])
+
+    def thinned(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return at most so many rows, spread evenly over the predictions, and their shares."""
+        if len(self.ranked) <= most:
+            return self.ranked, self.shares
+        places = np.searchsorted(np.cumsum(self.shares), (np.arange(most) + 0.5) / most)
+        return self.ranked[places], np.full(most, 1 / most)
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """One input, or one part of a date. The ``held`` inputs stay as they are, and its stand-ins follow it."""
+
+    sample: Sample
+    dependence: PartialDependence
+    inputs: tuple[str, ...]  # These are the rows of the relevance table in its finding, its own first.
+    member: str  # This is the input that is varied, which a group has several of.
+    chance: float | None  # This is None for a forced input, and for a method that does not select.
+    is_forced: bool
+    held: Sequence[str]
+    reached: Sequence[str]  # It surely moves these named outputs.
+    asked: int | None  # This is the class to speak of. Without one, it is the output that moves most.
+    part: str = ""
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """Every comparison that enough rows support. One with a missing value comes last."""
+        pairs = [(a, b) for a, b in self._pairs if (a, b) not in self.unsupported]
+        if not (values := _values_of(pairs)):
+            return []
+        means = self._draws(values, *self.sample.thinned(max(_MOST_ROWS // len(values), _CURVE_ROWS)))
+        means = means[_uses(means)]
+        return [self._comparison(a, b, means[:, [values.index(a), values.index(b)]]) for a, b in pairs]
+
+    @property
+    def lead(self) -> Comparison | None:
+        """The comparison that stands for all: the largest clear one, allowing for its rows."""
+        return max(
+            self.comparisons,
+            key=lambda one: (one.is_clear, abs(one.difference.value) * math.sqrt(one.rows)),
+            default=None,
+        )
+
+    @cached_property
+    def rounding(self) -> Rounding:
+        """All its figures share one rounding, so that a baseline reads the same wherever it stands."""
+        assert self.lead is not None
+        shown = Rounding.of(self.lead.difference, self.sample.predictor.family.link.gives_probability)
+        # The smaller of two small chances needs digits of its own.
+        low, high = sorted([self.lead.before, self.lead.after])
+        return shown._replace(
+            decimals=shown.decimals + (shown.is_percent and high < 0.03 and not shown.rounded(low))
+        )
+
+    @cached_property
+    def unsupported(self) -> dict[tuple[Any, Any], int | None]:
+        """The pairs that cannot be compared, with their few rows, or None if other inputs decide them."""
+        least = np.clip(self.sample.counts.sum() / 10, _LEAST_ROWS, _FEW_ROWS)
+        found: dict[tuple[Any, Any], int | None] = {}
+        for a, b in self._pairs:
+            if (rows := self._support(a, b)) < least:
+                found[a, b] = rows
+            elif (b is None or not self.dependence.is_continuous) and self._is_decided(self._sides(a, b)[1]):
+                found[a, b] = None
+        return found
+
+    @cached_property
+    def is_tied(self) -> bool:
+        """Whether other inputs all but decide this number. Its values are then offsets from their guess."""
+        is_number = self.dependence.is_continuous and self.part in ("", "trend")
+        return is_number and self._is_decided(self.sample.predictor.X[:, self._own[0]])
+
+    @cached_property
+    def alike(self) -> list[str]:
+        """The held inputs that go most closely with this one."""
+        X, predictor = self._X - self._X.mean(axis=0), self.sample.predictor
+        X /= np.maximum(np.linalg.norm(X, axis=0), 1e-300)
+        closeness = pd.Series(np.abs(X[:, self._own].T @ X).max(axis=0))
+        best = pd.Series(
+            {one: closeness[predictor.positions(predictor.codings[one].columns)].max() for one in self.held}
+        )
+        return list(best.nlargest(3).loc[lambda top: top > 0.7 * best.max()].index)
+
+    @cached_property
+    def index(self) -> int:
+        if self.asked is not None:
+            return self.asked
+        values = (
+            self._grid if self.dependence.is_continuous else [one for pair in self._levels for one in pair]
+        )
+        means = self._rough_means(values, self.sample.rough.by_draw) if len(values) else np.zeros((1, 1, 1))
+        return int(np.ptp(means.mean(axis=0), axis=0).argmax())
+
+    @cached_property
+    def curve(self) -> Curve:
+        """The mean prediction along a number, or the relative spread if the input moves nothing else."""
+        if self.reached != ["spread"]:
+            return Curve.of(self._grid, self._along)
+        logs = self._rough_means(self._grid, partial(_log_ratios, self.sample.rough, ["spread"]))[..., 0]
+        return Curve.of(self._grid, np.exp(logs - logs.mean(axis=1, keepdims=True))[_uses(logs)])
+
+    @cached_property
+    def survival_curves(self) -> dict[Any, Curve]:
+        """The share without an event over time, at each value that is compared."""
+        rough, values = self.sample.rough, _values_of(self.comparisons)
+        assert rough.y is not None
+        times = np.linspace(0, np.quantile(rough.y[:, 0], 0.98), _TIMES)
+        risk = partial(rough.family.risk, times=times)
+        risks = self._rough_means(values, lambda X: rough.averaged(risk, rough.linear(X), X).swapaxes(0, 1))
+        return {value: Curve.of(times, 1 - risks[_uses(risks), at]) for at, value in enumerate(values)}
+
+    def by_subgroup(self, name: str) -> list[Subgroup]:
+        """Repeat the leading comparison at each level, or in each third, of another input."""
+        predictor, lead = self.sample.predictor, self.lead
+        assert lead is not None
+        groups = subgroups(PartialDependence(predictor, predictor.codings[name]), self.sample.counts > 0)
+        sizes = {label: round(self.sample.counts[rows].sum()) for label, rows in groups.items()}
+        labels = [label for label in groups if sizes[label] >= 2 * _FEW_ROWS][:_MOST_SUBGROUPS]
+        if len(labels) < 2:
+            return []
+        rng = np.random.default_rng(0)
+        some = [rng.permutation(groups[label])[:_SUBGROUP_ROWS] for label in labels]
+        means = np.stack(
+            [self._draws([lead.a, lead.b], rows, predictor.shares(rows)) for rows in some], axis=2
+        )
+        means = means[_uses(means)]
+        steps = means[:, 1, :, 0] - means[:, 0, :, 0]
+        gaps = (steps - steps[:, :1]) * (abs(steps - steps[:, :1]) > 1e-9 * abs(steps).max())
+        return [
+            Subgroup(
+                name,
+                label,
+                sizes[label],
+                self._comparison(lead.a, lead.b, means[:, :, at]),
+                Estimate.of(gap.mean(), gap),
+            )
+            for at, (label, gap) in enumerate(zip(labels, gaps.T, strict=True))
+        ]
+
+    @cached_property
+    def _ratio_keys(self) -> list[str]:
+        predictor, keys = self.sample.predictor, ["spread"] * ("spread" in self.reached)
+        if predictor.family.link.ratio_of == "hazard":
+            keys += ["hazard", *(early_and_late(predictor) if "change" in self.reached else ())]
+        return keys
+
+    def _draws(self, values: list[Any], rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """Return the mean, and then the log behind each of ``_ratio_keys``, as (draw, value, column)."""
+        predictor, keys = self.sample.predictor, self._ratio_keys
+
+        def predicted(X: np.ndarray) -> np.ndarray:
+            means = predictor.by_draw(X)[..., [self.index]]
+            return np.dstack([means, _log_ratios(predictor, keys, X)]) if keys else means
+
+        return self._means(values, rows, shares, predicted)
+
+    def _comparison(self, a: Any, b: Any, means: np.ndarray) -> Comparison:
+        first, second = means.transpose(1, 2, 0)
+        before, after, steps = float(first[0].mean()), float(second[0].mean()), second - first
+        by_key = zip(self._ratio_keys, np.exp(steps[1:]), strict=True)
+        ratios = {key: Estimate.of(np.median(draws), draws) for key, draws in by_key}
+        if self.sample.predictor.family.link.ratio_of == "mean":
+            ratios["mean"] = Estimate.of(after / before, second[0] / first[0])
+        return Comparison(
+            a, b, self._support(a, b), before, after, Estimate.of(after - before, steps[0]), ratios
+        )
+
+    # Which values to compare.
+
+    @cached_property
+    def _pairs(self) -> list[tuple[Any, Any]]:
+        dependence = self.dependence
+        pairs = self._steps() if dependence.is_continuous else self._levels
+        if not dependence.coding.missing:
+            return pairs
+        usual = (
+            self._rounded(dependence.quantiles([0.5]))[0] if dependence.is_continuous else self._ordered[0]
+        )
+        return [*pairs, (0.0 if self.is_tied else usual, None)]
+
+    @cached_property
+    def _ordered(self) -> list[Any]:
+        """The values of a category or a flag. The reference comes first: the commonest level, or else 0."""
+        values = list(self.dependence.values)
+        if self.dependence.coding.kind != "category" or self.part:
+            return values
+        reference, *others = usual_values(self.dependence)[: None if self.is_forced else _MOST_LEVELS]
+        return [reference, *(one for one in values if one in others)]
+
+    @property
+    def _levels(self) -> list[tuple[Any, Any]]:
+        return [(self._ordered[0], one) for one in self._ordered[1:]]
+
+    def _steps(self) -> list[tuple[Any, Any]]:
+        """Return the quartiles, or the stretches between the turns of a curve that they would hide."""
+        if self.is_tied:
+            half = float(f"{np.ptp(np.quantile(self._offsets, [0.25, 0.75])) or self._offsets.std():.2g}") / 2
+            return [(-half, half)]
+        quartiles, (low, high) = usual_values(self.dependence), self.dependence.quantiles([0.1, 0.9])
+        inner = (low <= self._grid) & (self._grid <= high)
+        grid, draws = self._grid[inner], self._along[:, inner] / self.sample.rough.unit
+        curve = draws.mean(axis=0)
+        at_quartiles = np.interp(quartiles.astype(float), grid.astype(float), curve)
+        noise = (draws[:, curve.argmax()] - draws[:, curve.argmin()]).std()
+        if np.ptp(curve) <= max(_HIDDEN * np.ptp(at_quartiles), 2 * noise):
+            return [tuple(self._rounded(quartiles))]
+        turns = pairwise(sorted({0, int(curve.argmin()), int(curve.argmax()), len(grid) - 1}))
+        steep = [[i, j] for i, j in turns if abs(curve[j] - curve[i]) >= np.ptp(curve) / _HIDDEN]
+        rounded = self._rounded(grid)
+        return [(rounded[i], rounded[j]) for i, j in steep]
+
+    def _rounded(self, values: np.ndarray) -> list[Any]:
+        """Round values before they are compared, so that a sentence is exactly about those that it shows."""
+        every = self.dependence.values
+        if values.dtype.kind == "M":
+            days = values.astype("datetime64[D]")
+            return list(days if len(set(days)) == len(set(values)) and days.min() >= every[0] else values)
+        decimals = -math.floor(math.log10(np.ptp(usual_values(self.dependence)) / 8))
+        rounded = [round(float(one), decimals) + 0.0 for one in values]
+        return [
+            new if every[0] <= new <= every[-1] else old for new, old in zip(rounded, values, strict=True)
+        ]
+
+    def _sides(self, a: Any, b: Any) -> list[np.ndarray]:
+        """Mark the training rows that bear on ``a``, and those that bear on ``b``."""
+        observed = self.dependence.observed
+        if b is None or self.is_tied:
+            sides = observed.notna(), observed.isna() if b is None else observed.notna()
+        elif isinstance(b, str):
+            sides = observed == a, observed == b
+        else:
+            sides = observed < a + (b - a) / 2, observed >= a + (b - a) / 2
+        return [side.to_numpy() for side in sides]
+
+    def _support(self, a: Any, b: Any) -> int:
+        return round(min(self.sample.counts[side].sum() for side in self._sides(a, b)))
+
+    @cached_property
+    def _grid(self) -> np.ndarray:
+        if self.is_tied:
+            return np.linspace(*np.quantile(self._offsets, [0.05, 0.95]), 9)
+        grid = np.unique([*self.dependence.quantiles(_GRID), *usual_values(self.dependence)])
+        # Quantiles leave wide gaps in a long tail, which a straight line would bridge.
+        wide = np.flatnonzero(np.diff(grid) > (grid[-1] - grid[0]) / 6)
+        return np.unique(
+            [*grid, *(grid[at] + (grid[at + 1] - grid[at]) * step / 3 for at in wide for step in (1, 2))]
+        )
+
+    # Predictions at those values.
+
+    @cached_property
+    def _along(self) -> np.ndarray:
+        means = self._rough_means(self._grid, self.sample.rough.by_draw)[..., self.index]
+        return means[_uses(means)]
+
+    def _rough_means(self, values: Any, of: Callable[..., np.ndarray]) -> np.ndarray:
+        return self._means(list(values), *self.sample.thinned(_CURVE_ROWS), of)
+
+    def _means(
+        self, values: list[Any], rows: np.ndarray, shares: np.ndarray, of: Callable[..., np.ndarray]
+    ) -> np.ndarray:
+        """Return the mean of ``of`` over some rows with the input at each value, as (draw, value, column)."""
+        X, own, coding, means = self.sample.predictor.X[rows], self._own, self.dependence.coding, []
+        for value, encoded in zip(values, self._encoded(values), strict=True):
+            moved = X.copy()
+            moved[:, own] = encoded
+            if self.is_tied and value is not None:
+                centre = self._X.mean(axis=0)
+                guess = centre[own[0]] + (X - centre)[:, self._held] @ self._guess[0][:, 0]
+                moved[:, own[0]] = guess + value / coding.scale
+            moved[:, self._following] += (moved - X)[:, own] @ self._following_slopes
+            means.append(np.einsum("drc,r->dc", of(moved), shares))
+        return np.stack(means, axis=1)
+
+    def _encoded(self, values: list[Any]) -> np.ndarray:
+        usual = self.dependence.quantiles([0.5])[0] if self.is_tied else None
+        given = [usual if self.is_tied and one is not None else one for one in values]
+        return self.dependence.coding.encode(np.array(given, dtype=self.dependence.values.dtype))
+
+    # How the input goes with the others.
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return self.sample.predictor.chosen_rows(_REGRESSION_ROWS)
+
+    @cached_property
+    def _X(self) -> np.ndarray:
+        return self.sample.predictor.X[self._rows]
+
+    @cached_property
+    def _own(self) -> list[int]:
+        return self.sample.predictor.positions(self.dependence.coding.columns)
+
+    @cached_property
+    def _held(self) -> list[int]:
+        predictor = self.sample.predictor
+        return predictor.positions([column for one in self.held for column in predictor.codings[one].columns])
+
+    @cached_property
+    def _following(self) -> list[int]:
+        predictor = self.sample.predictor
+        return predictor.positions([column for one in self.inputs[1:] for column in predictor.groups[one]])
+
+    @cached_property
+    def _following_slopes(self) -> np.ndarray:
+        if not self._following:
+            return np.zeros((len(self._own), 0))
+        return regressed_on(self._X[:, self._own + self._held], self._X[:, self._following])[0][
+            : len(self._own)
+        ]
+
+    @cached_property
+    def _guess(self) -> tuple[np.ndarray, np.ndarray]:
+        return regressed_on(self._X[:, self._held], self._X[:, self._own[:1]])
+
+    @property
+    def _offsets(self) -> np.ndarray:
+        return self._guess[1][:, 0] * self.dependence.coding.scale
+
+    def _is_decided(self, column: np.ndarray) -> bool:
+        some = column[self._rows, None].astype(float)
+        return bool(regressed_on(self._X[:, self._held], some)[1].var() < (1 - _TIED) * some.var())
+
+
+def _values_of(pairs: Sequence[Sequence[Any]]) -> list[Any]:
+    return list(dict.fromkeys(value for pair in pairs for value in pair[:2]))
+
+
+def _uses(means: np.ndarray) -> np.ndarray:
+    """Mark the draws that use the input, given (draw, value, ...). If none does, all are kept."""
+    moved = np.ptp(means, axis=1).reshape(len(means), -1)
+    is_in = (moved > 1e-7 * moved.max(axis=0)).any(axis=1)
+    return is_in if is_in.any() else ~is_in
+
+
+def _log_ratios(predictor: Predictor, keys: Sequence[str], X: np.ndarray) -> np.ndarray:
+    """Return the outputs whose differences are log ratios, as (draw, row, key)."""
+    outputs, family = predictor.linear(X).swapaxes(0, 1), predictor.family
+    times = early_and_late(predictor) if "early" in keys else {}
+    return np.dstack(
+        [
+            family.log_ratio_at(outputs, times[key])
+            if key in times
+            else outputs[..., family.outputs.index(key) if key == "spread" else 0]
+            for key in keys
+        ]
+    )

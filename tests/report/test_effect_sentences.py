@@ -1,0 +1,118 @@
+"""What the report says of each finding, and in whose words."""
+
+import re
+
+import numpy as np
+import pytest
+
+import bayesnet_select as bns
+from tests.fixtures.outcomes import outcome_fit
+from tests.fixtures.reports import plots, told, words
+from tests.fixtures.small import fit_quickly
+from tests.fixtures.traces import awkward_fit, coin, jitter, planted, product, standard_inputs
+
+
+def test_findings_come_by_effect_each_with_its_baseline_and_size():
+    X = standard_inputs().assign(b=np.arange(400) % 2)
+    found = told(planted({"a -> output": 0.5, "b -> output": jitter(-1, 0.1)}, X))
+    assert list(found) == ["b", "a"]
+    assert found["b"] == "As b goes from 0 to 1, the average y falls from 1.0 to -1.0, by 2.0 (1.7 to 2.3)."
+    assert "rises from" in found["a"] and "close to straight" in found["a"]
+
+
+def test_a_forced_input_stands_apart_with_an_interval_around_0():
+    found = told(planted({"a -> output": 1, "b -> output": jitter(0)}, always_include=["b"]))
+    assert list(found) == ["a", "b"]
+    assert re.search(r"which is no clear change \(-[\d.]+ to \+[\d.]+\)", found["b"])
+
+
+def test_the_size_of_an_unsure_effect_is_not_diluted_by_its_chance():
+    X = standard_inputs().assign(b=np.arange(400) % 2)
+    sentence = told(planted({"b -> output": coin(0.6) * jitter(1, 0.1)}, X))["b"]
+    assert sentence.startswith("If it does matter: ") and "by 2.0 (1.7 to 2.3)" in sentence
+
+
+def test_nothing_is_said_of_a_handful_of_rows():
+    X = standard_inputs().assign(c=np.append([1, 2, 4], np.zeros(397)))
+    sentence = told(planted({"c -> output": 1}, X))["c"]
+    assert sentence == "Too few rows have a value unlike the rest (only 3) to say what that does."
+
+
+def test_an_input_that_others_decide_moves_only_as_far_as_it_does_among_like_rows():
+    X = standard_inputs()
+    X["b"] = X["a"] + 0.1 * X["b"]
+    sentence = told(planted({"a -> output": jitter(10), "b -> output": jitter(-10, seed=1)}, X))["b"]
+    assert sentence.startswith("Among rows alike in a, as b goes up by 0.1")
+    assert float(re.search(r", by ([\d.]+)", sentence)[1]) == pytest.approx(1.35, abs=0.2)
+
+
+def test_an_effect_that_depends_on_another_input_says_how():
+    sentence = told(planted(product("a", "c"), hidden_units=4))["a"]
+    assert re.search(
+        r"depends on c: the change is -[\d.]+ where c is -.* and \+[\d.]+ where c is 0", sentence
+    )
+
+
+def test_sentences_speak_of_the_rarer_class_or_the_one_asked_for(tmp_path):
+    X = standard_inputs()
+    fit = fit_quickly("BNNClassifier", X, np.where(X["a"] + X["b"] ** 3 > 1, "bad", "good"), n_jobs=1)
+    assert "is “bad” rises" in told(fit)["a"] and "is “good” falls" in told(fit, positive="good")["a"]
+    with pytest.raises(ValueError, match="must be one of 'bad'"):
+        fit.report(tmp_path / "report.html", positive="worse")
+
+
+def test_a_value_that_matters_only_by_its_absence():
+    X = standard_inputs()
+    is_gone = np.arange(400) % 3 == 0
+    y = 3 * is_gone + X["c"]
+    fit = fit_quickly("BNNRegressor", X.assign(a=X["a"].mask(is_gone)), y + 0.3 * X["b"][::-1].to_numpy())
+    assert re.search(
+        r"Where a is missing \(134 rows\) rather than .* rises from .* by [23]\.", told(fit)["a"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("gamma", r"the average outcome rises from .* times as much"),
+        ("negative_binomial", r"for one unit of years rises from .* times as much"),
+        ("survival", r"the risk of the event by \d+ days rises from \d+% .* hazard ratio is [2-9]\."),
+        ("ordinal", r"outcome is “(poor” falls|excellent” rises) from \d+% to \d+%, by \d+ points"),
+        ("categorical", r"outcome is “(True” rises|False” falls) from \d+% to \d+%, by \d+ points"),
+    ],
+)
+def test_each_outcome_is_told_in_its_own_terms(name, pattern):
+    assert re.search(pattern, told(outcome_fit(name, n_jobs=1))["x0"])
+
+
+@pytest.mark.usefixtures("unrendered")
+def test_the_authors_words_stay_text(tmp_path):
+    path = awkward_fit("BNNRegressor").report(
+        tmp_path / "report.html",
+        title="<i>Heights</i>",
+        labels={"größe": "<u>height</u> (cm)", "amount": "weight (kg)"},
+        notes=["{{ 7 * 7 }}", "<script>"],
+        inputs=["größe", "a/b"],
+    )
+    markup = path.read_text(encoding="utf-8")
+    assert not re.search("<[iu]>", markup) and markup.count("<script>") == 1
+    assert "<i>Heights</i>" in words(markup) and "{{ 7 * 7 }} <script>" in words(markup)
+    assert re.search(r"cm, the average weight \(kg\) rises from .*?, by [\d.]+ kg", words(markup))
+    assert {one for one in plots(markup) if "Effect of" in one} == {
+        "Effect of <u>height</u> (cm)",
+        "Effect of a/b",
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels": {"große": "x"}}, "Did you mean 'größe'"),
+        ({"positive": "tall"}, "has no classes"),
+        ({"labels": ["größe"]}, "labels must map"),
+        ({"inputs": ["große"]}, "Did you mean 'größe'"),
+    ],
+)
+def test_wrong_wording_is_explained(tmp_path, options, message):
+    with pytest.raises(ValueError, match=message):
+        bns.report(awkward_fit("BNNRegressor"), tmp_path / "report.html", **options)
