@@ -31,7 +31,8 @@ def write_trace(idata: Trace, path: str | os.PathLike[str]) -> None:
         }
         dataset.to_netcdf(content, mode="a", group=name, engine="h5netcdf", encoding=compressed)
     with atomic_path(path) as temporary:
-        temporary.write_bytes(content.getbuffer())
+        # Before Python 3.12.2, a view from getbuffer crashes the garbage collector after a failed write.
+        temporary.write_bytes(content.getvalue())
 
 
 def read_trace(path: str | os.PathLike[str]) -> Trace:
