@@ -125,7 +125,7 @@ def measure_texts(accuracy: Accuracy, key: str) -> list[str]:
         else Rounding.of(estimate, key.endswith("_rate") or key == "R²")
     )
     if shown.is_percent and 0 < estimate.value < 0.1:
-        shown = shown._replace(decimals=max(shown.decimals, 1))
+        shown = shown.finer(1)
     return [
         shown(estimate.value),
         shown.interval(estimate),

@@ -1,6 +1,6 @@
 """A card for each effect: how sure it is, its sentences, and its chart."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
@@ -78,7 +78,7 @@ def _points(effect: Effect) -> Curve:
     if _is_line(effect):
         return effect.curve
     a, _, _, before, *_ = effect.comparisons[0]
-    rows = [(value_text(a), before, before, before)]
+    rows: list[tuple[Any, ...]] = [(value_text(a), before, before, before)]
     rows += [(value_text(one.b), *(one.before + np.array(one.difference))) for one in effect.comparisons]
     return Curve(*map(np.array, zip(*rows, strict=True)))
 

@@ -126,9 +126,7 @@ class Effect:
         shown = Rounding.of(self.lead.difference, self.sample.predictor.family.link.gives_probability)
         # The smaller of two small chances needs digits of its own.
         low, high = sorted([self.lead.before, self.lead.after])
-        return shown._replace(
-            decimals=shown.decimals + (shown.is_percent and high < 0.03 and not shown.rounded(low))
-        )
+        return shown.finer(shown.decimals + (shown.is_percent and high < 0.03 and not shown.rounded(low)))
 
     @cached_property
     def unsupported(self) -> dict[tuple[Any, Any], int | None]:
@@ -316,7 +314,7 @@ class Effect:
     @cached_property
     def _grid(self) -> np.ndarray:
         if self.is_tied:
-            return np.linspace(*np.quantile(self._offsets, [0.05, 0.95]), 9)
+            return np.linspace(np.quantile(self._offsets, 0.05), np.quantile(self._offsets, 0.95), 9)
         grid = np.unique([*self.dependence.quantiles(_GRID), *usual_values(self.dependence)])
         # Quantiles leave wide gaps in a long tail, which a straight line would bridge.
         wide = np.flatnonzero(np.diff(grid) > (grid[-1] - grid[0]) / 6)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,8 @@ class Estimate(NamedTuple):
         return cls(float(value), *np.quantile(draws, [0.05, 0.95]).tolist())
 
 
-class Rounding(NamedTuple):
+@dataclass(frozen=True)
+class Rounding:
     """Figures that stand together, rounded to one decimal place. Probabilities become percentages."""
 
     decimals: int
@@ -34,6 +36,9 @@ class Rounding(NamedTuple):
         if is_percent:
             step = 1.0 if abs(size) >= 3 and upper - lower >= 2 else min(max(step, abs(size) / 20), 1.0)
         return cls(-math.floor(math.log10(step)), is_percent)
+
+    def finer(self, decimals: int) -> "Rounding":
+        return Rounding(max(self.decimals, decimals), self.is_percent)
 
     def rounded(self, value: float) -> float:
         return round(float(value) * (100 if self.is_percent else 1), self.decimals) + 0.0

@@ -41,7 +41,7 @@ def pictures(summary: Summary) -> Iterator[Picture]:
         output = fit.predictor.outputs[summary.index]
         caption = "The prediction, averaged over any other inputs."
         yield _picture(
-            "The strongest interaction", caption, partial(plot_surface, fit, *pair, output=output), 3.9
+            "The strongest interaction", caption, partial(plot_surface, fit, pair[0], pair[1], output), 3.9
         )
     if isinstance(fit, SearchFit):
         caption = "Each column is a model, best first. A dark square is an input that it uses."

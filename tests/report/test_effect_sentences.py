@@ -33,7 +33,7 @@ def test_the_size_of_an_unsure_effect_is_not_diluted_by_its_chance():
 
 
 def test_nothing_is_said_of_a_handful_of_rows():
-    X = standard_inputs().assign(c=np.append([1, 2, 4], np.zeros(397)))
+    X = standard_inputs().assign(c=np.append([3, 3, 4], np.zeros(397)))
     sentence = told(planted({"c -> output": 1}, X))["c"]
     assert sentence == "Too few rows have a value unlike the rest (only 3) to say what that does."
 

@@ -89,7 +89,7 @@ class _Subsets:
         filled = np.tile(self.X, (_FILLS, 1, 1))
         for shift, rows in enumerate(filled, 1):
             rows[:, unknown] += np.roll(residuals, shift, axis=0) - residuals
-        fewer = self._mean(np.vstack(filled)).reshape(_FILLS, *self.full.shape).mean(axis=0)
+        fewer = self._mean(np.concatenate(list(filled))).reshape(_FILLS, *self.full.shape).mean(axis=0)
         # The subset was chosen on these rows, so an observed loss would flatter it. An expected one cannot.
         if predictor.is_classifier:
             ratios = np.log(self.full.clip(1e-9) / fewer.clip(1e-9))
