@@ -48,6 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("extend", "add draws to a saved sparse network", _extend_flags),
         ("predict", "predict new rows from a saved fit", _predict_flags),
         ("contrast", "compare two values of an input, overall or in subgroups", _contrast_flags),
+        ("export", "write a saved fit's prediction as an SQL query", _export_flags),
         ("report", "write the HTML report of a saved fit", _report_flags),
     ):
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
@@ -227,6 +228,20 @@ def _contrast_flags(command: argparse.ArgumentParser) -> None:
     add("--prob", type=_share, default=0.9, metavar="P", help="the intervals' probability (default: 0.9)")
     add("--plot", metavar="FILE", help="draw it in a .png, .svg or .pdf file")
     add("--format", choices=["table", "csv", "json"], default="table", help="of the table on stdout")
+
+
+def _export_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("fit", help="the file that fit --out wrote")
+    add("--out", default="score.sql", metavar="FILE", help="default: %(default)s")
+    add("--dialect", choices=["sqlite", "duckdb", "postgres"], default="sqlite", help="default: %(default)s")
+    add("--table", default="rows", metavar="NAME", help="the table or view to score (default: %(default)s)")
+    add("--schema", metavar="NAME", help="the schema that holds it")
+    add("--keep", "--id", **_repeated("A,B"), help="columns to copy to the result")
+    add("--positive", metavar="CLASS", help="the class whose probability it gives (default: the last)")
+    add("--exposure", metavar="NAME", help="its column, if not named as in the fit; or none")
+    add("--clusters", metavar="NAME", help="their column, if not named as in the fit; or none, to omit them")
+    add("--missing", **_repeated("TEXT"), help="a code that the table has in place of NULL; repeatable")
 
 
 def _report_flags(command: argparse.ArgumentParser) -> None:

@@ -202,7 +202,7 @@ class InputCoding:
 
     def _mark_missing(self, absent: np.ndarray, out: np.ndarray) -> np.ndarray:
         if self.missing:
-            out[:, -1] = _standard_indicator(absent, self.missing_share)
+            out[:, -1] = standard_indicator(absent, self.missing_share)
         return absent
 
     def _check_range(self, column: Column, values: np.ndarray) -> None:
@@ -262,7 +262,7 @@ class InputCoding:
             )
         for index, level in enumerate(self.indicated):
             position = self.levels.index(level)
-            out[:, index] = _standard_indicator(codes == position, self.shares[position])
+            out[:, index] = standard_indicator(codes == position, self.shares[position])
         out[codes < 0] = 0.0
         return self._mark_missing(codes == -1, out)
 
@@ -281,5 +281,5 @@ class InputCoding:
         return cls(**fields)
 
 
-def _standard_indicator(is_on: np.ndarray, share: float) -> np.ndarray:
+def standard_indicator(is_on: np.ndarray, share: float) -> np.ndarray:
     return (is_on - share) / max(np.sqrt(share * (1 - share)), LEAST_INDICATOR_SCALE)

@@ -21,7 +21,7 @@ from dataclasses import fields, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ from bayesnet_select import __version__
 from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.data.axes import check_column_order, check_row_order
 from bayesnet_select.data.encoding import InputEncoder, Table, as_table
-from bayesnet_select.data.grouping import group_members
+from bayesnet_select.data.grouping import as_list, group_members
 from bayesnet_select.data.labels import Labels, is_categorical, numeric_target, target_names, target_values
 from bayesnet_select.data.messages import warn
 from bayesnet_select.data.training import TrainingData
@@ -52,6 +52,9 @@ from bayesnet_select.results.prediction.network import NewRows
 from bayesnet_select.results.record import FitRecord
 from bayesnet_select.results.upgrade import upgrade
 from bayesnet_select.results.verdict import ConvergenceWarning, Verdict
+
+if TYPE_CHECKING:
+    from bayesnet_select.results.sql.export import Export
 
 _DERIVED = ("_model", "_parsed")  # These are made from the trace, and do not survive the standard pickle.
 
@@ -110,6 +113,33 @@ class TraceEstimator(PreparingEstimator):
         given = self._record.given_names
         table.columns = pd.Index([given.get(name, name) for name in table], tupleize_cols=False)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        table: str = "rows",
+        dialect: str = "sqlite",
+        *,
+        schema: str | None = None,
+        keep: str | Iterable[str] = (),
+        label: Any = None,
+        exposure: str | None = None,
+        clusters: str | bool | None = None,
+        missing: Any = (),
+    ) -> "Export":
+        """Write one SQL query that gives each row of ``table`` its ``prediction``, from its raw columns.
+
+        ``dialect`` is "sqlite", "duckdb" or "postgres". ``keep`` names columns to copy, such as a key. A
+        classifier gives the probability of ``label``, by default the last class. ``exposure`` and
+        ``clusters`` name columns of the table, and ``clusters=False`` leaves the clusters' labels out of the
+        query. ``missing`` lists codes, such as -999, that the table has in place of NULL.
+
+        The query averages a few draws. The result and the file state its ``largest_gap`` from ``predict``.
+        """
+        from bayesnet_select.results.sql.export import Source, export
+
+        source = Source(table, schema, as_list(keep), exposure, clusters, as_list(missing))
+        return export(self._ensemble().for_label(label), path, dialect, source)
 
     def _ensemble(self) -> Ensemble:
         raise NotImplementedError

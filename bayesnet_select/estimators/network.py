@@ -265,7 +265,10 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         return NetworkPredictor(draws.thinned(most), record.scaling)
 
     def _ensemble(self) -> Ensemble:
-        return Ensemble.of_network(self._predictor(for_mean=True), self._record)
+        column = self._record.lookup_column
+        has_times = self.time_ in (INDEX, ROW_ORDER) or column in self.encoder_.codings
+        finds_effects = column is not None if self.time_ is None else has_times
+        return Ensemble.of_network(self._predictor(for_mean=True), self._record, finds_effects)
 
     def _new_rows(self, X: Any, exposure: Any, clusters: Any) -> NewRows:
         encoded, seen = self._encode(X), self._draws.observed

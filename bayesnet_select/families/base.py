@@ -216,6 +216,21 @@ class Family:
         """Return the expected y, or the probability of each class, as (row, draw, column)."""
         return self.link.inverse(outputs)
 
+    def formula(self, outputs: Sequence[Any], parameters: Parameters, column: int) -> Any:
+        """Return one column of ``mean`` in one draw, with only arithmetic and NumPy's ufuncs.
+
+        ``export`` calls it on SQL terms, one for each output. ``parameters`` are those of the one draw.
+        """
+        return outputs[column] if self.link is IDENTITY else self.link.inverse(outputs[column])
+
+    def check_formula(self) -> None:
+        """Refuse a family that has changed ``mean``, and has left ``formula`` as it was."""
+        owner = next(kind for kind in type(self).__mro__ if {"mean", "formula"} & set(vars(kind)))
+        if "formula" not in vars(owner):
+            raise ValueError(
+                f"{self.title.capitalize()} cannot be exported. Give its class a formula method."
+            )
+
     def ceiling(self, observed: Observed) -> float | None:
         """Return the highest output that is predicted, if a few stray draws could otherwise swamp a mean."""
         return None
@@ -282,6 +297,9 @@ class Amount(Family):
 
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return self.link.inverse(outputs[..., :1])
+
+    def formula(self, outputs: Sequence[Any], parameters: Parameters, column: int) -> Any:
+        return super().formula(outputs, parameters, 0)
 
 
 def weighted_quantiles(values: np.ndarray, levels: Any, weights: np.ndarray | None) -> np.ndarray:

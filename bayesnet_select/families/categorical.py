@@ -1,5 +1,6 @@
 """Classes, with the outputs as logits."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,6 +8,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.scalar.math import Sigmoid
 from pytensor.tensor.special import Softmax
+from scipy.special import expit
 
 from bayesnet_select.families.base import Family, Parameters, Task, Twin, Twins
 from bayesnet_select.families.links import LOGIT
@@ -75,6 +77,12 @@ class Categorical(Family):
             return y * output - pt.softplus(output)
         chosen = pt.eq(pt.arange(output.shape[1])[:, None], y[None, :])
         return (chosen * pt.special.log_softmax(output.T, axis=0)).sum(axis=0)
+
+    def formula(self, outputs: Sequence[Any], parameters: Parameters, column: int) -> Any:
+        if len(outputs) == 1:
+            return expit(outputs[0] if column else -outputs[0])
+        others = (np.exp(one - outputs[column]) for at, one in enumerate(outputs) if at != column)
+        return 1.0 / sum(others, 1.0)
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         return np.log(np.maximum(self.mean(outputs, parameters)[np.arange(len(y)), :, y], 1e-12))

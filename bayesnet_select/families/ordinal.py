@@ -110,6 +110,11 @@ class Ordinal(Categorical):
         at_most = self.link.inverse(parameters["gaps"] @ self._cuts_of_gaps - outputs)
         return np.diff(at_most, prepend=0.0, append=1.0)
 
+    def formula(self, outputs: Sequence[Any], parameters: Parameters, column: int) -> Any:
+        cuts = parameters["gaps"] @ self._cuts_of_gaps
+        at_most = special.expit(cuts[column] - outputs[0]) if column < len(cuts) else 1.0
+        return at_most - (special.expit(cuts[column - 1] - outputs[0]) if column else 0.0)
+
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         cuts = (parameters["gaps"] @ self._cuts_of_gaps).T
         cuts = np.pad(cuts, [(1, 1), (0, 0)], constant_values=(-np.inf, np.inf))

@@ -1,5 +1,6 @@
 """Counts, whose variance is their mean."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -83,6 +84,9 @@ class Poisson(Amount):
 
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return self.rate * super().mean(outputs, parameters)
+
+    def formula(self, outputs: Sequence[Any], parameters: Parameters, column: int) -> Any:
+        return self.rate * np.exp(outputs[0])
 
     def ceiling(self, observed: Observed) -> float:
         return float(np.log(HEADROOM * np.max(np.maximum(observed.y, 1) / observed.exposures) / self.rate))

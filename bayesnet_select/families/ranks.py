@@ -135,6 +135,10 @@ class Ranks(Scaled):
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return self.transformation.moment(1, outputs[..., 0], self._scale(outputs, parameters))[..., None]
 
+    def formula(self, outputs: Sequence[Any], parameters: Parameters, column: int) -> Any:
+        log_noise = outputs[1] if self.has_spread else np.log(parameters["noise"])
+        return self.transformation.mean_formula(outputs[0], log_noise - np.log(LOGISTIC_SD))
+
     def noise_variance(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return self.transformation.moment(2, outputs[..., 0], self._scale(outputs, parameters))
 

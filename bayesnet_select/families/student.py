@@ -75,6 +75,9 @@ class Student(Scaled):
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return outputs[..., :1] + np.asarray(parameters.get("shift", 0.0))[..., None]
 
+    def formula(self, outputs: Sequence[Any], parameters: Parameters, column: int) -> Any:
+        return outputs[0] + parameters.get("shift", 0.0)
+
     def corrections(self, residuals: np.ndarray, weights: np.ndarray) -> dict[str, float]:
         """Under skewed noise the t's centre is not the mean, so predictions add the mean residual.
 

@@ -168,6 +168,15 @@ class Survival(Family):
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return self.risk(outputs, self.horizon, parameters)
 
+    def formula(self, outputs: Sequence[Any], parameters: Parameters, column: int) -> Any:
+        hazards = parameters["baseline"] * self._time_in_steps(np.float64(self.horizon)) / self.unit
+        if self.changes:
+            steps = zip(hazards[hazards > 0], self._lateness, strict=False)
+            hazard = sum(one * np.exp(lateness * outputs[1]) for one, lateness in steps)
+        else:
+            hazard = hazards.sum()
+        return 1.0 - np.exp(-hazard * np.exp(outputs[0]))
+
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         last, spent = self._step_of(self._time(y)), self._time_in_steps(self._time(y)[:, None])
         at_event = (

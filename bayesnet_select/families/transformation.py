@@ -114,6 +114,27 @@ class Transformation:
             self._moments[power - 1], np.broadcast_arrays(*places), order=1, mode="nearest"
         )
 
+    def mean_formula(self, level: Any, log_scale: Any) -> Any:
+        """Return the mean that ``moment`` tabulates, in closed form.
+
+        The map is a sum of hinges, and a hinge's mean under logistic noise is a softplus. The noise counts
+        only as far as in ``_moments``, so the knots beyond the ordinary range move in to there.
+        """
+        level, log_scale = (
+            np.minimum(np.maximum(one, start), start + step * (count - 1))
+            for one, (start, step, count) in ((level, _LEVELS), (log_scale, _LOG_SCALES))
+        )
+        scale, (low, high) = np.exp(log_scale), self.ordinary or self.target(np.array([-100.0, 100.0]))
+        slopes = np.diff(self.values) / np.diff(self.cuts)
+        cuts, bends = np.r_[-FAR, self.cuts[1:-1], FAR], np.diff(slopes, prepend=0, append=0)
+        first, last = np.interp([low, high], self.values, self.cuts) if self.ordinary else (-100.0, 100.0)
+        lowest, highest, mean, hinges = np.minimum(level, first), np.maximum(level, last), low, 0.0
+        for cut, bend in zip(cuts[bends != 0], bends[bends != 0], strict=True):
+            knot = np.maximum(lowest, cut) if cut < first else np.minimum(highest, cut) if cut > last else cut
+            mean = mean - bend * (first - knot) if cut < first else mean
+            hinges = hinges + bend * np.logaddexp(0.0, (level - knot) / scale)
+        return mean + scale * hinges
+
     @cached_property
     def _moments(self) -> np.ndarray:
         """The mean and the variance as (moment, level, scale), by summing over narrow cells.

@@ -1,5 +1,6 @@
 """An amount that is often 0, in two parts (a hurdle model): whether there is any, and how much if so."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -81,6 +82,9 @@ class TwoPart(Ranks):
 
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return expit(outputs[..., 1:]) * super().mean(outputs, parameters)
+
+    def formula(self, outputs: Sequence[Any], parameters: Parameters, column: int) -> Any:
+        return expit(outputs[1]) * super().formula(outputs, parameters, column)
 
     def noise_variance(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         chance, amount = expit(outputs[..., 1]), super().mean(outputs, parameters)[..., 0]

@@ -13,6 +13,7 @@ _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2})?")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # East Asian keyboards type these.
 _SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"}
 _MISSING = {"", "n/a", "n.a.", "nan", "null", "<na>", "?", "\\n", "(blank)", *_SPREADSHEET_ERRORS}
+MISSING_SPELLINGS = {*_MISSING, "na"}  # These are in lower case.
 # In a text column these can be real levels: pain "None", a "-" result, the element "Na".
 _MISSING_NUMBER = {"na", "nat", "none", "nil", "missing", "unknown", ".", "..", "-", "--", "\u2013", "\u2014"}
 _COMMON_ROWS, _COMMON_SHARE = 5, 0.05  # A spelling is common with this many rows, and this share of its word.
@@ -31,14 +32,15 @@ def _plain(text: str) -> str:
     return whole[1] if whole else text
 
 
-def _unpunctuated(text: str) -> str:
+def unpunctuated(text: str) -> str:
+    """Remove those differences, and any final punctuation."""
     text = _plain(text)
     return text.rstrip(".,;! ") or text
 
 
 def word_of(text: str) -> str:
     """Return a key that all spellings of a level share, whatever their case and final punctuation."""
-    return _unpunctuated(text).casefold()
+    return unpunctuated(text).casefold()
 
 
 def choose_levels(counts: Mapping[str, int], *, is_target: bool = False) -> list[str]:
@@ -57,7 +59,7 @@ def choose_levels(counts: Mapping[str, int], *, is_target: bool = False) -> list
         common = _COMMON_ROWS_ALONE if len(spellings) == 1 else common
         kept = [first]
         for text in others:
-            key = _plain if counts[text] >= common else _unpunctuated if len(kept) > 1 else word_of
+            key = _plain if counts[text] >= common else unpunctuated if len(kept) > 1 else word_of
             if key(text) not in map(key, kept):
                 kept.append(text)
         levels += kept
@@ -68,7 +70,7 @@ def match_levels(texts: Iterable[str], levels: Sequence[str]) -> dict[str, str]:
     """Map each text that is a level, or another spelling of exactly one level, to that level."""
     matched: dict[str, str] = {}
     unmatched = set(texts)
-    for key in (str, _plain, _unpunctuated, word_of):
+    for key in (str, _plain, unpunctuated, word_of):
         if unmatched:
             keys = [key(level) for level in levels]
             repeats = Counter(keys)

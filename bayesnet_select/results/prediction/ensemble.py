@@ -43,14 +43,15 @@ class Ensemble:
     training: NewRows  # With a drift, their clusters are the blocks of time.
     row_weights: np.ndarray
     record: FitRecord
+    finds_effects: bool = False  # True if ``predict`` tells a training row's cluster or time from X alone.
     column: int = -1
 
     @classmethod
-    def of_network(cls, predictor: NetworkPredictor, record: FitRecord) -> Ensemble:
+    def of_network(cls, predictor: NetworkPredictor, record: FitRecord, finds_effects: bool) -> Ensemble:
         X, seen, count = predictor.draws.X, predictor.draws.observed, predictor.draws.live.size.size
         assert X is not None and seen is not None
         training = NewRows(X, seen.exposure, seen.clusters)
-        return cls(predictor, np.full(count, 1 / count), training, seen.counts, record)
+        return cls(predictor, np.full(count, 1 / count), training, seen.counts, record, finds_effects)
 
     @classmethod
     def of_search(cls, fit: Fit, prediction: str) -> Ensemble:

@@ -1,0 +1,1 @@
+"""A fit's prediction as one SQL query over the raw columns."""
