@@ -20,6 +20,7 @@ from bayesnet_select.sampler.clustering import Clustering
 
 SLAB_ROWS = 4096
 _INFINITE_OFFSET = 1e30
+_DITHER = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,11 +195,13 @@ class Problem:
     def _stand_in(self, most: int) -> state.StandIn:
         layout, rows, sampled = self.layout, len(self.exact.weight), len(self.boost)
         lines = partial(_zeros, dtype=np.float32)
+        # Sums of equal terms would all round the same way, and could leave the Gram matrix indefinite.
+        dither = 1 + _DITHER * (np.random.default_rng(0).random(sampled, dtype=np.float32) - 0.5)
         return state.StandIn(
             centre=lines(2, layout.outputs, rows),
             pull=lines(rows),
             line=lines(rows),
-            boost=_writable(self.boost),
+            boost=self.boost * dither,
             curve=lines(sampled),
             weighted=lines(sampled),
             units=lines(layout.units, sampled),
