@@ -5,6 +5,8 @@ from scipy.stats import t as student
 
 MANY_CHAINS = 8  # From this many chains on, the spread between them measures the error.
 DRIFT = 0.1  # An inclusion is still moving if it changes by more between the halves of the chains.
+POOLED_ERROR = 0.065  # At this error of an inclusion, one rerun in 150 moves it by 0.25.
+PREDICTION_ERROR = 0.04  # The verdict allows a prediction this error, as a share of the predictions' span.
 _DRIFT_ALARMS = 0.002  # This is the false alarm rate of the test for drift.
 
 

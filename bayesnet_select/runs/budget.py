@@ -8,7 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesnet_select.checks import check_count
-from bayesnet_select.monte_carlo import DRIFT, MANY_CHAINS, batch_errors, chain_errors, drifts, passing_share
+from bayesnet_select.monte_carlo import (
+    DRIFT,
+    MANY_CHAINS,
+    POOLED_ERROR,
+    PREDICTION_ERROR,
+    batch_errors,
+    chain_errors,
+    drifts,
+    passing_share,
+)
 from bayesnet_select.runs.chains import Chains
 from bayesnet_select.sampler.chain import Sampler
 
@@ -19,6 +28,7 @@ MOST_DRAWS = 16_000
 MOST_CELLS = 1e8 / 3  # This limits draws x connections, which the sweeps of a wide network must visit.
 MOST_WORK = 4e11  # This limits rows x connections x gradients to a minute or two of one core.
 OUTPUT_WORK = 10  # For each output, the other moves cost as much as this many gradients.
+_HOPE = 0.7  # The largest of many estimated errors overstates its variance, by about this factor's inverse.
 
 
 class Size(NamedTuple):
@@ -37,8 +47,11 @@ class FixedRun:
         """Return the size to reach first, for new chains or for those from a checkpoint."""
         return Size(len(chains.states), chains.tune, self.first.draws)
 
-    def after(self, sampler: Sampler, chains: Chains, size: Size) -> Size | None:
-        """Return the next size, or None if this one is enough or more would cost too much."""
+    def after(self, sampler: Sampler, chains: Chains, size: Size, predictions: np.ndarray) -> Size | None:
+        """Return the next size, or None if this one is enough or more would cost too much.
+
+        ``predictions`` are a few, as (chain, draw, row) and in shares of their span.
+        """
         return None
 
 
@@ -48,7 +61,7 @@ class LongChains(FixedRun):
     WANTED_ERROR = 0.02
     BATCHES = 5  # Each chain is cut into this many batches to estimate the error.
 
-    def after(self, sampler: Sampler, chains: Chains, size: Size) -> Size | None:
+    def after(self, sampler: Sampler, chains: Chains, size: Size, predictions: np.ndarray) -> Size | None:
         longer = size._replace(draws=2 * size.draws)
         if longer.draws > MOST_DRAWS or size.chains * longer.draws * _cells(sampler) > MOST_CELLS:
             return None
@@ -58,13 +71,20 @@ class LongChains(FixedRun):
 
 
 class ManyChains(FixedRun):
-    """Short chains. The run gets a longer warm-up, more draws or more chains, as its error asks."""
+    """Short chains. The run gets a longer warm-up, more draws or more chains, as its errors ask.
+
+    A little work is spent on making a sound answer sharper, and more on one that would fail its verdict.
+    """
 
     TUNE, DRAWS = 200, 150
-    WANTED_ERROR = 0.04
+    SMALL_UNITS_TUNE, SMALL_UNITS_DRAWS = 150, 100
+    WANTED_ERROR = 0.045
+    FINDING, CLOSE_CALL_ERROR = 0.9, 0.025  # An inclusion that may or may not be a finding gets this error.
     MOST_CHAINS = 64
     WORK_BY_ROWS = 3.5e9  # The limit on work is this times the square root of the rows.
-    SMALL_UNITS_SHARE = 0.35  # Their chains mix faster, and get this share of the limit.
+    # Small units mix faster. They get the first share of the limit, or the second if the verdict is at stake.
+    SMALL_UNITS_SHARES = 0.12, 0.4
+    USUAL_COLUMNS = 15  # Those shares grow with the square root of the columns beyond this, up to twice.
     SWEEP_WORK = 30  # This is the work of visiting one connection that is off.
 
     def resumed(self, chains: Chains) -> Size:
@@ -73,48 +93,63 @@ class ManyChains(FixedRun):
             draws *= 2
         return Size(len(chains.states), chains.tune, draws)
 
-    def after(self, sampler: Sampler, chains: Chains, size: Size) -> Size | None:
-        wanted = self._wanted(sampler, chains, size)
-        if (
-            wanted is None
-            or wanted.chains > self.MOST_CHAINS
-            or wanted.chains * wanted.draws > 2 * MOST_DRAWS
-        ):
+    def after(self, sampler: Sampler, chains: Chains, size: Size, predictions: np.ndarray) -> Size | None:
+        # On this scale, a prediction has the limits of an inclusion.
+        scaled = predictions * (POOLED_ERROR / PREDICTION_ERROR)
+        is_in = chains.live(sampler.problem.layout, size.draws).inclusion
+        count, tune, draws = size
+        if max(drifts(one).max(initial=0) for one in (is_in, scaled)) > DRIFT:
+            longer = Size(count, tune + draws, 2 * draws)
+            return longer if self._affords(sampler, chains, size, longer, is_failing=True) else None
+        errors = np.concatenate([chain_errors(is_in), chain_errors(scaled)])
+        wanted, inputs = np.full(len(errors), self.WANTED_ERROR), is_in.shape[-1]
+        wanted[:inputs][np.abs(is_in.mean(axis=(0, 1)) - self.FINDING) < 2 * errors[:inputs]] = (
+            self.CLOSE_CALL_ERROR
+        )
+        if not (vague := errors > wanted).any():
             return None
-        work = _work(sampler, chains, size) + self.SWEEP_WORK * _cells(sampler)
-        most = self.WORK_BY_ROWS * np.sqrt(sampler.problem.rows)
-        if sampler.problem.has_small_units:
-            most *= self.SMALL_UNITS_SHARE
-        return wanted if wanted.chains * (wanted.tune + wanted.draws) * work <= most else None
-
-    def _wanted(self, sampler: Sampler, chains: Chains, size: Size) -> Size | None:
-        is_in, (count, tune, draws) = chains.live(sampler.problem.layout, size.draws).inclusion, size
-        if drifts(is_in).max(initial=0) > DRIFT:
-            return Size(count, tune + draws, 2 * draws)
-        errors = chain_errors(is_in)
-        if errors.max(initial=0) <= self.WANTED_ERROR:
-            return None
-        vague = errors > self.WANTED_ERROR
+        shares = np.concatenate(
+            [passing_share(is_in[..., vague[:inputs]]), passing_share(scaled)[vague[inputs:]]]
+        )
+        share = np.average(shares, weights=(errors / wanted)[vague] ** 2)
         # Twice the chains halve all of the variance. Twice the draws halve only a share, but need no warm-up.
-        if np.average(passing_share(is_in[..., vague]), weights=errors[vague] ** 2) > draws / (tune + draws):
-            return size._replace(draws=2 * draws)
-        return size._replace(chains=count + MANY_CHAINS // 2)
+        options = [size._replace(draws=2 * draws)] * int(share > draws / (tune + draws))
+        options.append(size._replace(chains=count + MANY_CHAINS // 2))
+        # A run that could not pass within the limit is not begun on.
+        needed = size._replace(chains=int(_HOPE * count * (errors.max() / POOLED_ERROR) ** 2))
+        is_failing = errors.max() > POOLED_ERROR and self._affords(sampler, chains, size, needed, True)
+        return next((one for one in options if self._affords(sampler, chains, size, one, is_failing)), None)
+
+    def _affords(self, sampler: Sampler, chains: Chains, size: Size, wanted: Size, is_failing: bool) -> bool:
+        if wanted.chains > self.MOST_CHAINS or wanted.chains * wanted.draws > 2 * MOST_DRAWS:
+            return False
+        problem, work = sampler.problem, _work(sampler, chains, size) + self.SWEEP_WORK * _cells(sampler)
+        most = self.WORK_BY_ROWS * np.sqrt(problem.rows)
+        if problem.has_small_units:
+            width = np.clip(np.sqrt(len(problem.layout.columns) / self.USUAL_COLUMNS), 1, 2)
+            most *= self.SMALL_UNITS_SHARES[int(is_failing)] * width
+        return bool(wanted.chains * (wanted.tune + wanted.draws) * work <= most)
 
 
 def plan_run(sampler: Sampler, chains: Any, draws: Any, tune: Any) -> FixedRun:
-    layout = sampler.problem.layout
-    cells = sampler.problem.rows * (layout.fan_in + layout.units) * layout.outputs
-    factor: float = 4 if 2 * cells < SMALL_PROBLEM else 2 if cells < SMALL_PROBLEM else 1
+    problem, layout = sampler.problem, sampler.problem.layout
+    cells = problem.rows * (layout.fan_in + layout.units) * layout.outputs
+    factor = 4 if 2 * cells < SMALL_PROBLEM else 2 if cells < SMALL_PROBLEM else 1
     is_plain = len(sampler.ladder.beta) == 1 and sampler.moves.moves == "tuned"
     if is_plain and all(isinstance(one, str) and one == "auto" for one in (chains, draws, tune)):
-        if sampler.problem.has_small_units:  # A tall table leaves less doubt, and its draws are dear.
-            factor = min(1.0, (TALL_ROWS / max(sampler.problem.rows, 1)) ** 0.5)
-        first_draws = max(int(ManyChains.DRAWS * factor), FEWEST_DRAWS)
-        return ManyChains(Size(MANY_CHAINS, ManyChains.TUNE, first_draws))
+        if not problem.has_small_units:
+            return ManyChains(Size(MANY_CHAINS, ManyChains.TUNE, ManyChains.DRAWS * factor))
+        # A tall table has more to learn, but leaves less doubt, and its draws are dear.
+        is_short = problem.rows <= TALL_ROWS and problem.is_collapsed
+        share = min(1.0, (TALL_ROWS / max(problem.rows, 1)) ** 0.5)
+        first_draws = max(int(ManyChains.SMALL_UNITS_DRAWS * share), FEWEST_DRAWS)
+        return ManyChains(
+            Size(MANY_CHAINS, ManyChains.SMALL_UNITS_TUNE if is_short else ManyChains.TUNE, first_draws)
+        )
     size = Size(
         chains=_given("chains", chains, 1, 2),
         tune=_given("tune", tune, 0, int(np.clip(5 * len(layout.columns), 300, 1000))),
-        draws=_given("draws", draws, 1, int(1000 * factor)),
+        draws=_given("draws", draws, 1, 1000 * factor),
     )
     return LongChains(size) if draws == "auto" else FixedRun(size)
 

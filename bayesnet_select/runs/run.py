@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.network.draws import NetworkDraws
+from bayesnet_select.network.probes import probes
 from bayesnet_select.network.specification import NETWORK, Specification
 from bayesnet_select.runs.budget import FixedRun, Size, plan_run
 from bayesnet_select.runs.chains import Chains, check_trace_fits, sample
@@ -76,7 +77,7 @@ class Run:
         size, save = self.budget.resumed(chains), checkpoint.write_if_due if checkpoint else None
         try:
             sample(self.sampler, chains, size.draws, n_jobs, progressbar, save)
-            while (larger := self.budget.after(self.sampler, chains, size)) and self._fits(larger, size):
+            while (larger := self._next_size(size)) and self._fits(larger, size):
                 size = larger
                 chains.grow(self.sampler, self._start, size.chains, size.tune)
                 sample(self.sampler, chains, size.draws, n_jobs, progressbar, save)
@@ -94,6 +95,10 @@ class Run:
             warnings.warn(
                 f"Interrupted: kept {self.length} draws of each chain. extend() adds more.", stacklevel=3
             )
+
+    def _next_size(self, size: Size) -> Size | None:
+        self.length = size.draws
+        return self.budget.after(self.sampler, self.chains, size, probes(self.draws()).shares)
 
     def _fits(self, larger: Size, size: Size) -> bool:
         try:

@@ -21,7 +21,8 @@ PAPER_MOVES = 200  # Each rung makes this many of the paper's moves in a draw.
 COLLAPSED_MOVES = 100  # A sweep makes this many, and two more for each column.
 BATCH_ACCEPTANCE = 0.7
 BATCH_LENGTHS = (0.5, 4.0, 50.0)  # These are the least, the first and the greatest mean length of a batch.
-GRADIENT_SHARE = 0.02  # Beside a good stand-in, gradient moves only guard against a chain that is stuck.
+SHARED_UNITS_SHARE = 0.1  # With several outputs, gradient moves and flips keep this share of their effort.
+GRADIENT_SHARE = 0.01  # Beside a good stand-in, gradient moves only guard against a chain that is stuck.
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,9 @@ class MovePlan:
             rounds = 20 if len(ladder.beta) > 1 else 1
             return Effort(paper_moves=PAPER_MOVES // rounds, block_size=int(self.block_size), rounds=rounds)
         layout, single = problem.layout, _single_moves(problem)
-        if not problem.has_small_units:  # A few wide units mix faster by gradients and flips.
+        if (
+            not problem.is_collapsed
+        ):  # Wide units, and those of several outputs, mix faster by gradients and flips.
             return single
         columns = len(layout.columns)
         effort = single._replace(
@@ -71,8 +74,11 @@ class MovePlan:
             folds=0,
         )
         # The collapsed moves cannot reach a unit that outputs share, and know nothing of fixed signs.
-        if layout.outputs > 1 or any(layout.directions):
+        if any(layout.directions):
             return effort._replace(collapsed_moves=effort.collapsed_moves // 2)
+        if layout.outputs > 1:
+            share = SHARED_UNITS_SHARE
+            return effort._replace(gradient_share=share, flip_share=share, exchanges=0, unit_moves=2)
         return effort._replace(flip_sweeps=0, unit_moves=0, exchanges=0, gradient_share=GRADIENT_SHARE)
 
     def start(self, problem: Problem, ladder: LadderPlan) -> Tuning:

@@ -40,6 +40,7 @@ class Problem:
     constants: tuple[float, ...]  # the constants of the priors on ``family.sampled``
     clustering: Clustering
     is_shifted: bool  # whether the outputs are centred or offset, as in kernel/shift.py
+    is_tall: bool
     is_sorted: bool  # whether the rows are in an order that makes any first part of them a sample
     boost: np.ndarray  # how many rows each of the first stands for, in the stand-in's precision
     rows_interact: bool  # whether clusters or centring make one row's likelihood depend on another's output
@@ -62,11 +63,11 @@ class Problem:
         padded = max(1, -(-rows // state.ROW_BLOCK)) * state.ROW_BLOCK
         # A likelihood outside the kernel must see all the rows at once, and so must the clusters and a shift.
         whole = family.name is None or observed.clusters is not None or is_shifted
-        order, boost = None, np.ones(padded, dtype=np.float32)
+        order, boost, is_tall = None, np.ones(padded, dtype=np.float32), rows > 2 * row_sample.FIRST_ROWS
         if observed.clusters is not None:
             by_cluster = np.argsort(observed.clusters, kind="stable")
             X, observed = X[by_cluster], observed.take(by_cluster)
-        elif rows > 2 * row_sample.FIRST_ROWS and tables.by_reach.size and not whole:
+        elif is_tall and tables.by_reach.size and not whole:
             order, sampled = row_sample.sample_first(X, observed.counts)
             observed, boost = observed.take(order), boost if sampled is None else sampled
         lines = family.targets(observed.y, layout.outputs, observed.exposures)
@@ -86,7 +87,7 @@ class Problem:
         graph = _graph(layout, exact.X[1:, :rows].T, lines)
         clustering = Clustering.of(X, observed, outputs_with_effects(family, layout))
         likelihood = family, variance, given, constants, clustering, is_shifted
-        sampling = order is not None, boost, is_centred or clustering.used > 0
+        sampling = is_tall, order is not None, boost, is_centred or clustering.used > 0
         return cls(layout, tables, rows, exact, rough, slabs, graph, *likelihood, *sampling)
 
     def first_rows(self, rows: int) -> Problem:
@@ -100,9 +101,14 @@ class Problem:
         return self.tables.by_reach.size > 0
 
     @property
+    def is_collapsed(self) -> bool:
+        """Whether the collapsed moves pay. With several outputs they do so only on a tall table."""
+        return self.has_small_units and (self.layout.outputs == 1 or self.is_tall)
+
+    @property
     def centre_shape(self) -> tuple[int, int, int]:
         """The shape of the stand-in's centre, which is empty where no stand-in is used."""
-        return 2, self.layout.outputs, len(self.exact.weight) * self.has_small_units
+        return 2, self.layout.outputs, len(self.exact.weight) * self.is_collapsed
 
     @cached_property
     def parameter_starts(self) -> dict[str, np.ndarray]:

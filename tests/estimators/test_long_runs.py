@@ -237,7 +237,7 @@ def growing(monkeypatch):
         "bayesnet_select.runs.run.plan_run", lambda *_: budget.ManyChains(budget.Size(8, 4, 6))
     )
     monkeypatch.setattr(
-        budget.ManyChains, "after", lambda self, _, run, size: size in steps and budget.Size(*steps[size])
+        budget.ManyChains, "after", lambda self, _, run, size, __: size in steps and budget.Size(*steps[size])
     )
 
 

@@ -6,7 +6,8 @@ import xarray as xr
 from bayesnet_select.compat.arviz import Trace, group, group_names, make_trace, trace_of
 from bayesnet_select.data.messages import counted
 from bayesnet_select.network.draws import network_names
-from bayesnet_select.results.diagnostics.quantities import overall, probes, user_variable_names
+from bayesnet_select.network.probes import probes
+from bayesnet_select.results.diagnostics.quantities import overall, user_variable_names
 from bayesnet_select.results.kinds import NetworkFit, as_kind
 
 _MOST = 20  # ArviZ draws at most 40 panels, and a trace plot takes two for each quantity.

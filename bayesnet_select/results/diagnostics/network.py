@@ -7,8 +7,18 @@ import numpy as np
 
 from bayesnet_select.compat.arviz import Trace, group, group_names
 from bayesnet_select.data.messages import counted, listed, quoted
-from bayesnet_select.monte_carlo import DRIFT, MANY_CHAINS, batch_errors, chain_errors, drifts, passing_share
+from bayesnet_select.monte_carlo import (
+    DRIFT,
+    MANY_CHAINS,
+    POOLED_ERROR,
+    PREDICTION_ERROR,
+    batch_errors,
+    chain_errors,
+    drifts,
+    passing_share,
+)
 from bayesnet_select.network.draws import NetworkDraws
+from bayesnet_select.network.probes import probes
 from bayesnet_select.network.settings import CHECKSUM
 from bayesnet_select.results.diagnostics.ladder import is_tempered, ladder_table, round_trips, statistics
 from bayesnet_select.results.diagnostics.mixing import (
@@ -22,7 +32,6 @@ from bayesnet_select.results.diagnostics.mixing import (
 from bayesnet_select.results.diagnostics.nuts import DIVERGENCE_LIMIT, LEAST_DRAWS, RHAT_LIMIT
 from bayesnet_select.results.diagnostics.quantities import (
     overall,
-    probes,
     user_variable_names,
     user_variables,
 )
@@ -31,11 +40,9 @@ from bayesnet_select.results.verdict import Verdict
 
 INCLUSION_GAP = 0.25  # Chains disagree if their inclusions differ by more than this.
 INCLUSION_ERROR = 0.08
-POOLED_ERROR = 0.065  # At this pooled standard error, one rerun in 150 moves an inclusion by 0.25.
 MODES_RHAT = 1.4  # A nested R-hat above this means that chains sit in different modes.
 FULL_SHARE = 0.8  # More units are advised if all are live in this share of the draws.
-PREDICTION_GAP = 0.1  # This limit and the next are shares of the predictions' span.
-PREDICTION_ERROR = 0.04
+PREDICTION_GAP = 0.1  # This is a share of the predictions' span.
 LEAST_EFFECTIVE_DRAWS = 10  # This applies to the median of the monitored predictions.
 LEAST_SWAP_RATE = 0.05
 TRADE_OFF = 0.7  # A variable trades off with the network if their correlation is below minus this.

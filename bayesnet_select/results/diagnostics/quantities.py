@@ -1,7 +1,5 @@
 """The quantities on which chains can be compared. Raw weights are not among them: units swap places."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from bayesnet_select.compat.arviz import Trace, group
@@ -13,32 +11,8 @@ from bayesnet_select.network.settings import UNIDENTIFIED, recorded
 from bayesnet_select.results.diagnostics.ladder import statistics
 from bayesnet_select.results.record import ATTRIBUTE
 
-_CANDIDATE_ROWS = 32
-_PROBES = 8
-_MOST_DRAWS = 4000  # Predictions are thinned to this many draws.
 _MOST_ELEMENTS = 20  # About this many elements of each of the user's arrays are checked.
 _NETWORK_PARTS = ("weights", "indicators", "variance", "size", "units", "inclusion")
-
-
-class Probes(NamedTuple):
-    """The draws of a few rows' predictions, and the range against which their differences are judged."""
-
-    series: dict[str, np.ndarray]
-    span: float
-
-
-def probes(draws: NetworkDraws, thin: bool = True) -> Probes:
-    """Return the predictions with the largest posterior spread among some evenly spaced rows."""
-    X, what = draws.X, "row"
-    if X is None or not len(X):
-        shape = (_CANDIDATE_ROWS, len(draws.layout.columns))
-        X, what = np.random.default_rng(0).standard_normal(shape), "random point"
-    step = -(-len(X) // _CANDIDATE_ROWS)
-    values = (draws.thinned(_MOST_DRAWS) if thin else draws).predictions(X[::step])
-    spread = values.std(axis=(0, 1))
-    rows = np.sort(np.argsort(-spread.max(axis=1), kind="stable")[:_PROBES])
-    series = {f"prediction for {what} {row * step}": values[..., row, spread[row].argmax()] for row in rows}
-    return Probes(series, 1.0 if draws.family.link.gives_probability else 4 * float(values.std()))
 
 
 def overall(idata: Trace, draws: NetworkDraws) -> dict[str, np.ndarray]:

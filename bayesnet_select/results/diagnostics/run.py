@@ -3,8 +3,9 @@
 import pandas as pd
 
 from bayesnet_select.compat.arviz import Trace
+from bayesnet_select.network.probes import probes
 from bayesnet_select.results.diagnostics.mixing import Mixing, mixing, switches
-from bayesnet_select.results.diagnostics.quantities import overall, probes
+from bayesnet_select.results.diagnostics.quantities import overall
 from bayesnet_select.results.kinds import NetworkFit, as_fit, as_kind
 from bayesnet_select.results.verdict import Verdict
 
