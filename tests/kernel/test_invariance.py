@@ -15,7 +15,7 @@ from numba import njit, typeof, types
 
 from bayesnet_select import CappedSparsity
 from bayesnet_select.kernel import ladder, linking
-from bayesnet_select.kernel.collapsed import handover, moves, stand_in, sweep
+from bayesnet_select.kernel.collapsed import basis, handover, moves, stand_in, sweep
 from bayesnet_select.kernel.collapsed.basis import log_stand_in
 from bayesnet_select.kernel.compile import inner, pointer
 from bayesnet_select.kernel.moves import exchange as move_exchange
@@ -319,6 +319,7 @@ COLLAPSED_MISTAKES = {
     "a link with no count": ("flip_link", moves, " * (columns + 1)", " / 4"),
     "a swap with no prior": ("swap_column", moves, "(log_structure(w) - before)", "0.0"),
     "a step with no Jacobian": ("step_unit", moves, "count * log_factor,", "-2 * count * log_factor,"),
+    "a redraw that is not centred": ("redraw", basis, "change = gap + ", "change = 0.0 * gap + "),
     "a handover with no prior": ("hand_over", handover, "log_structure(w)", "0.0"),
 }
 
@@ -348,6 +349,14 @@ def compiled_batches():
 def test_a_wrong_collapsed_move_fails(mistake):
     name, module, right, wrong = COLLAPSED_MISTAKES[mistake]
     move = getattr(module, name) if right == wrong else rewritten(module, name, right, wrong)
+    if name == "redraw":  # It is never refused, and needs no output's number.
+        redraw = move
+
+        @inner
+        def move(w, k):
+            redraw(w)
+            return True
+
     reverse = moves.kill_unit if name == "bear_unit" else move
 
     @inner

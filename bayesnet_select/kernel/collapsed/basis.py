@@ -11,13 +11,14 @@ import numpy as np
 
 from bayesnet_select.kernel.collapsed.stand_in import weigh
 from bayesnet_select.kernel.compile import inlined, inner, spliced
-from bayesnet_select.kernel.random import normal
+from bayesnet_select.kernel.random import below, normal
 from bayesnet_select.kernel.state import ROWS_IN_CACHE, Basis, Workspace
 from bayesnet_select.kernel.vectors import activate, add_four, add_scaled, copy, dot, dot_four, fill
 
 # Single precision could leave the Gram matrix indefinite, so its diagonal is raised by about its rounding
 # error.
 RIDGE = 1e-6
+MOST_REDRAWS = 24
 
 
 @inner
@@ -173,12 +174,26 @@ def remove(w: Workspace, place: int) -> None:
 
 
 @inner
-def redraw(w: Workspace, place: int) -> None:
-    """Draw one weight afresh from its marginal distribution, and carry the others along."""
-    basis = w.basis
-    variance = basis.covariance[place, place]
-    change = basis.mean[place] + normal(w.stream) * math.sqrt(variance) - basis.weight[place]
-    add_scaled(basis.weight[: w.status.basis_size], change / variance, basis.covariance[place])
+def redraw(w: Workspace) -> None:
+    """Draw a few linear functions of the weights afresh, and move the weights along their regressions.
+
+    One weight alone moves them where the basis is collinear, which hardly changes the output. So most are the
+    output at a random row.
+    """
+    basis, size = w.basis, w.status.basis_size
+    factors, direction = w.stand_in.products[:size], w.stand_in.direction[:size]
+    for _ in range(1 + below(w.stream, min(2 * size, MOST_REDRAWS))):
+        row, place = below(w.stream, len(w.stand_in.curve)), below(w.stream, 4 * size)
+        fill(direction, 0.0)
+        for j in range(size):
+            unit = basis.source[j] - w.graph.fan_in
+            value = w.rough.table.X[basis.source[j], row] if unit < 0 else w.stand_in.units[unit, row]
+            factors[j] = np.float64(value) if place >= size else 1.0 if j == place else 0.0
+            add_scaled(direction, factors[j], basis.covariance[j])
+        variance, gap = dot(factors, direction), dot(factors, basis.mean) - dot(factors, basis.weight)
+        if variance > 0:
+            change = gap + normal(w.stream) * math.sqrt(variance)
+            add_scaled(basis.weight[:size], change / variance, direction)
 
 
 @inner

@@ -32,7 +32,8 @@ def hand_over(w: Workspace, k: int) -> float:
         target = unit if unit < graph.units else graph.units + k
         if _is_link(w, k, target, old):
             log_ratio += _move_link(w, k, target, old, new, sign)
-    return log_ratio + w.status.prior_beta * log_structure(w)
+    log_ratio += w.status.prior_beta * log_structure(w)
+    return log_ratio if log_ratio != 0 else 1e-300  # Under a flat stand-in, a change can have a ratio of 1.
 
 
 @inner

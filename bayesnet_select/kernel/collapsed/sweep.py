@@ -22,7 +22,7 @@ from bayesnet_select.kernel.collapsed.moves import (
 from bayesnet_select.kernel.collapsed.stand_in import expand
 from bayesnet_select.kernel.compile import inner, spliced
 from bayesnet_select.kernel.forward import adopt, sums_of
-from bayesnet_select.kernel.random import below, uniform
+from bayesnet_select.kernel.random import uniform
 from bayesnet_select.kernel.scoring import score
 from bayesnet_select.kernel.state import BATCH, HANDOVER, Workspace
 from bayesnet_select.kernel.structure import switch
@@ -97,7 +97,7 @@ def _try_move(w: Workspace, k: int) -> bool:
         return swap_column(w, k)
     if u - swap < step:
         return step_unit(w, k)
-    redraw(w, below(w.stream, size))
+    redraw(w)
     return True
 
 
