@@ -11,6 +11,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _PUBLIC = {
+    "auto.quantile": "quantile_likelihood",
     "data.messages": "DataWarning",
     "data.reading.tables": "read_training",
     "dense.bars.fitting.network": "lee_network",

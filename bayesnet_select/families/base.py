@@ -25,6 +25,8 @@ class Twin(NamedTuple):
     offset: Any
     parameters: Sequence[Any] = ()  # These are the values of ``family.sampled``.
     trials: Any = None  # A binomial has these numbers of trials.
+    # In place of an offset, this gives the row function's lines of y as tensors, from the observed tensor.
+    lines: Callable[[Any], list[Any]] | None = None
 
 
 Twins = dict[type, Callable[..., Twin | None]]

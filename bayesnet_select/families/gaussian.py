@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from bayesnet_select.data.observed import Observed
 from bayesnet_select.families.base import Parameters, Twin, Twins
+from bayesnet_select.families.location_scale import read_twin
 from bayesnet_select.families.spread import Scaled
 
 # The noise variance has an inverse-gamma prior of this shape, whose scale is this share of y's variance.
@@ -65,7 +66,10 @@ class Gaussian(Scaled):
         return pm.Normal, {"mu": level, "sigma": pm.math.sqrt(variance)}
 
     def twins(self) -> Twins:
-        return {pm.Normal: lambda form, mu, sigma: Twin(self, form.offset(mu), [sigma**2])}
+        def read(form: Any, mu: Any, sigma: Any) -> Twin | None:
+            return read_twin(form, Twin(self, form.offset(mu), [sigma**2]), mu, sigma)
+
+        return {pm.Normal: read}
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         variance = self.variance(outputs, parameters)

@@ -11,6 +11,7 @@ from bayesnet_select.data.observed import Observed
 from bayesnet_select.data.wild import wild_limits
 from bayesnet_select.families.base import Parameters, Twin, Twins, weighted_quantiles
 from bayesnet_select.families.gaussian import NOISE_SHAPE, NOISE_SHARE, Gaussian
+from bayesnet_select.families.location_scale import read_twin
 from bayesnet_select.families.spread import Scaled
 
 NU_SHAPE, NU_RATE = 2.0, 0.1  # The degrees of freedom have this gamma prior.
@@ -88,7 +89,10 @@ class Student(Scaled):
         return {"shift": float(np.average(residuals, weights=weights * ordinary))}
 
     def twins(self) -> Twins:
-        return {pm.StudentT: lambda form, nu, mu, sigma: Twin(self, form.offset(mu), [sigma**2, nu])}
+        def read(form: Any, nu: Any, mu: Any, sigma: Any) -> Twin | None:
+            return read_twin(form, Twin(self, form.offset(mu), [sigma**2, nu]), mu, sigma, nu)
+
+        return {pm.StudentT: read}
 
     def log_density(self, outputs: np.ndarray, y: np.ndarray, parameters: Parameters) -> np.ndarray:
         nu, width = parameters["nu"], parameters["nu"] * self.variance(outputs, parameters)

@@ -1,14 +1,16 @@
 """A row function that centres the outputs and adds an offset, and then calls the family's row function.
 
 After the family's lines, y has a line for each output's offset, and then one with each row's weight in the
-mean that is subtracted. Those weights are zero if the outputs are not centred.
+mean that is subtracted. Those weights are zero if the outputs are not centred. Any tied coefficients
+of the user's follow the centred outputs.
 """
 
 from bayesnet_select.kernel.compile import inner
+from bayesnet_select.kernel.linear import follow, pull_back
 from bayesnet_select.kernel.reference import by_reference
 from bayesnet_select.kernel.scoring import family_score
 from bayesnet_select.kernel.state import Forward, Table, Workspace
-from bayesnet_select.kernel.vectors import copy
+from bayesnet_select.kernel.vectors import add_scaled, copy
 
 LARGE_OFFSET = 16.0  # Beyond it, single precision starts to lose the output in the sum or in its exponential.
 
@@ -41,15 +43,18 @@ def _shifted_rows(w: Workspace, f: Forward, exact: bool) -> float:
     last, real = len(f.table.y) - 1, f.output.dtype.type
     share = f.table.y[last]
     for k in range(len(f.output)):
-        output, shifted, offset = f.output[k], f.shifted[k], f.table.y[last - len(f.output) + k]
-        centre = real(0)
+        output, shifted, centre = f.output[k], f.shifted[k], real(0)
         for i in range(len(output)):
             centre += share[i] * output[i]
         for i in range(len(output)):
-            shifted[i] = output[i] - centre + offset[i]
+            shifted[i] = output[i] - centre
+    log_prior = follow(w, f)
+    for k in range(len(f.output)):
+        add_scaled(f.shifted[k], 1.0, f.table.y[last - len(f.output) + k])
     table = Table(f.table.X, f.table.y, f.table.weight)
     whole = Forward(table, f.pre, f.activation, f.shifted, f.slope, f.curve, f.term, f.spare, f.shifted)
-    log_likelihood = family_score(w, by_reference(whole), exact)
+    log_likelihood = log_prior + family_score(w, by_reference(whole), exact)
+    pull_back(w, f)
     for k in range(len(f.output)):
         slope, total = f.slope[k], real(0)
         for i in range(len(slope)):

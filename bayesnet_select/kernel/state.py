@@ -207,6 +207,22 @@ class External(NamedTuple):
     slope: np.ndarray
 
 
+class Linear(NamedTuple):
+    """The coefficients that ``linear.py`` ties to the network. Their design has a few slots in each row."""
+
+    output: np.ndarray  # (slots,): the output to which each slot is added
+    place: np.ndarray  # (slots, rows): the coefficient in the slot
+    factor: np.ndarray  # (slots, rows): what it is multiplied by
+    weighted: np.ndarray  # (slots, rows): that factor times the row's curvature
+    covariance: np.ndarray  # the coefficients' covariance, if the rows were Gaussian
+    anchor: np.ndarray  # (coefficients,), as are the rest
+    pull: np.ndarray  # the slope of their Normal log prior before they change
+    precision: np.ndarray  # that prior's precision
+    change: np.ndarray  # their change at the last evaluation
+    sums: np.ndarray  # scratch space
+    moved: np.ndarray  # scratch space
+
+
 class Drift(NamedTuple):
     """The effects of clusters that are blocks of time. Without a drift, there are no blocks here."""
 
@@ -287,6 +303,7 @@ class Workspace(NamedTuple):
     slab: Forward  # room to evaluate one such block
     pull: np.ndarray  # (2, 2, rows) float32: the slope and the curvature at one target, now and in a trial
     external: External
+    linear: Linear
     tried: np.ndarray  # the number of proposals of each move
     accepted: np.ndarray
 

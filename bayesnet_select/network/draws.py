@@ -45,6 +45,8 @@ class NetworkDraws:
     parameters: dict[str, np.ndarray] = field(default_factory=dict)  # Their first axes are chain and draw.
     centre: np.ndarray | None = None  # An output without a bias averages 0 over these rows.
     encoder: InputEncoder | None = None  # This is set if a hand-written model was given a raw table.
+    given_names: tuple[str, ...] = ()  # The user gave these to the outputs.
+    population: np.ndarray | None = None  # The rows count this much in a mean, if not as they do in the term.
     lost_rows: bool = False  # True if pm.set_data has replaced X since the run.
 
     @classmethod
@@ -54,6 +56,7 @@ class NetworkDraws:
         layout, prior = Layout.from_dict(described["layout"]), prior_from_dict(described["structure_prior"])
         live, X = read_live(idata, name, layout), _values(described["X"], data)
         found = cls(name, layout, prior, described["weight_scale"], live, X)
+        found.given_names = tuple(described.get("outputs", ()))
         found.centre = _values(described.get("centre"), data)
         found.encoder = InputEncoder.from_dict(described["encoder"]) if "encoder" in described else None
         if X is not None and "sample_stats" in group_names(idata):
@@ -81,6 +84,7 @@ class NetworkDraws:
         dim = next((dim for dim in (f"{name}_cluster", f"{name}_block") if dim in posterior.dims), None)
         labels = () if dim is None else tuple(map(str, posterior[dim].values))
         weights, exposure, clusters = (_values(f"{name}_{key}", data) for key in ROW_DATA)
+        self.population = _values(f"{name}_population", data)
         self.observed = Observed(y, weights, exposure, clusters, labels, **settings.effects_of(term))
         if family.has_outliers and self.X is not None and len(self.X) == len(y):
             corrections = family.corrections(self.residuals(), self.observed.counts)

@@ -6,6 +6,8 @@ import pytensor.tensor as pt
 from pytensor.graph.basic import Constant
 from pytensor.graph.traversal import toposort
 
+INTERPRETED = {"mode": "FAST_COMPILE"}  # A small function, or one that seldom runs, is not worth compiling.
+
 
 def substituted(result: Any, replacements: dict[Any, Any]) -> Any:
     """Return ``result`` with some variables replaced.

@@ -12,6 +12,7 @@ from pymc.logprob.abstract import _logprob
 from pytensor.tensor.random.op import RandomVariable
 
 from bayesnet_select.network.connections import Layout
+from bayesnet_select.network.operations import Prune, Tally
 from bayesnet_select.network.priors import PriorTables, StructurePrior
 
 # An indicator dangles if it is on while its unit lacks either an incoming or an outgoing connection. It does
@@ -31,49 +32,36 @@ class Wiring:
     def tables(self) -> PriorTables:
         return self.prior.tables(self.layout)
 
-    def structure(self, indicators: Any) -> Any:
-        """Return the indicators with the dangling ones switched off."""
-        layout = self.layout
-        inner, outer = layout.split(pt.neq(indicators, 0))
-        leaving = outer[:, layout.fan_in :]
-        live = inner.any(axis=1) & leaving.any(axis=0)
-        kept = pt.concatenate([outer[:, : layout.fan_in], leaving & live[None, :]], axis=1)
-        return pt.concatenate([(inner & live[:, None]).ravel(), kept.ravel()]).astype("int8")
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.array([self.layout.fan_in, self.layout.units, self.layout.outputs], dtype=np.int64)
 
-    def counts(self, structure: Any) -> tuple[Any, Any, Any, Any]:
-        """Return the size, the number of live units, which inputs are in, and each column's connections."""
-        layout = self.layout
-        inner, outer = layout.split(structure.astype("int64"))
-        links = inner[:, 1:].sum(axis=0) + outer[:, 1 : layout.fan_in].sum(axis=0)
-        owners = np.array(layout.column_input, dtype="int64")
-        is_in = pt.inc_subtensor(pt.zeros(len(layout.inputs), dtype="int64")[owners], links) > 0
-        return structure.sum(dtype="int64"), inner.any(axis=1).sum(dtype="int64"), is_in, links
+    def pruned(self, indicators: Any) -> tuple[Any, Any]:
+        """Return the structure, in which the dangling indicators are off, and their log probability."""
+        layout, off = self.layout, 1 - DANGLING_CHANCE
+        slots = layout.fan_in + layout.outputs
+        log_absent = np.log(off**layout.fan_in + off**layout.outputs - off**slots)
+        log_chances = np.array([slots * np.log(off) - log_absent, np.log(DANGLING_CHANCE / off)])
+        return Prune()(indicators, self.sizes, log_chances)
 
-    def log_prior(self, structure: Any) -> Any:
+    def tallied(self, structure: Any) -> tuple[Any, Any, Any, Any]:
+        """Return the size, the number of live units, which inputs are in, and the log prior."""
         layout, tables = self.layout, self.tables
-        size, units, is_in, links = self.counts(structure)
-        is_in, forced = is_in.astype("int64"), np.array(layout.forced, dtype="int64")
-        width = np.unique(layout.input_widths, return_inverse=True)[1]
-        by_input, by_link = tables.by_width[width], tables.by_link[width][list(layout.column_input)]
-        log_prior = (
-            pt.as_tensor(tables.by_size)[size]
-            + pt.as_tensor(tables.by_inputs)[(is_in * (1 - forced)).sum()]
-            + pt.as_tensor(tables.by_units)[units]
-            + (pt.as_tensor(by_input.T.copy())[units] * is_in).sum()
-            + (links * by_link).sum()
-            + (is_in * tables.by_input).sum()
+        widths = np.unique(layout.input_widths, return_inverse=True)[1].astype(np.int64)
+        is_needed = layout.pinned | ((layout.sources == 0) & tables.biases_always_on)
+        entered = np.where(layout.targets < layout.units, layout.targets, -1)
+        return Tally()(
+            structure,
+            np.array([layout.owners, entered, is_needed], dtype=np.int32),
+            np.array(layout.forced, dtype=np.int64),
+            np.append(tables.by_link[widths], 0.0)[layout.owners],
+            tables.by_size,
+            tables.by_inputs,
+            tables.by_units,
+            tables.by_width[widths] + tables.by_input[:, None],
+            tables.by_reach,
+            widths,
         )
-        if tables.by_reach.size:
-            into_units = layout.split(structure.astype("int64"))[0][:, 1:].sum(axis=0)
-            reach = pt.inc_subtensor(pt.zeros_like(is_in)[np.array(layout.column_input)], into_units)
-            log_prior += pt.as_tensor(tables.by_reach)[width, units, reach].sum()
-        allowed = pt.eq((is_in * forced).sum(), forced.sum())
-        if layout.direct:
-            allowed &= structure[np.flatnonzero(layout.pinned)].all()
-        if tables.biases_always_on:
-            inner, outer = layout.split(structure)
-            allowed &= pt.eq(inner[:, 0].sum(), units) & outer[:, 0].all()
-        return pt.switch(allowed, log_prior, -np.inf)
 
     def allows(self, structure: np.ndarray) -> bool:
         """Return whether the prior gives this structure, a NumPy array, a probability above 0."""
@@ -83,14 +71,6 @@ class Wiring:
         has_biases = (inner[:, 0] == inner.any(axis=1)).all() and outer[:, 0].all()
         has_size = np.isfinite(self.tables.by_size[structure.sum()])
         return bool(has_forced and has_size and (has_biases or not self.tables.biases_always_on))
-
-    def log_dangling(self, indicators: Any, structure: Any) -> Any:
-        """Return the log probability of the dangling indicators, given the structure."""
-        layout, off = self.layout, 1 - DANGLING_CHANCE
-        slots, (size, units, _, _) = layout.fan_in + layout.outputs, self.counts(structure)
-        log_absent = np.log(off**layout.fan_in + off**layout.outputs - off**slots)
-        per_unit, dangling = slots * np.log(off) - log_absent, pt.neq(indicators, 0).sum() - size
-        return dangling * np.log(DANGLING_CHANCE / off) + (layout.units - units) * per_unit
 
 
 class IndicatorsRV(RandomVariable):
@@ -124,7 +104,7 @@ def add_indicators(model: Any, name: str, wiring: Wiring, dim: str) -> Any:
 
 @_logprob.register(IndicatorsRV)
 def _log_prior(op: IndicatorsRV, values: Any, *inputs: Any, **options: Any) -> Any:
-    return op.wiring.log_prior(op.wiring.structure(values[0]))
+    return op.wiring.tallied(op.wiring.pruned(values[0])[0])[-1]
 
 
 @_support_point.register(IndicatorsRV)

@@ -105,6 +105,13 @@ def current_value(tensor: Any) -> np.ndarray:
     )
 
 
+def row_count(X: Any) -> int:
+    """Return the number of rows of an array or a tensor, or 0 if that is not known without evaluating it."""
+    if isinstance(X, Variable) and not isinstance(X, SharedVariable):
+        return X.type.shape[0] or 0
+    return len(current_value(X) if isinstance(X, Variable) else X)
+
+
 def check_values(values: np.ndarray, columns: list[str] | tuple[str, ...]) -> None:
     if values.shape[1] != len(columns):
         raise ValueError(f"X has {values.shape[1]} columns, but the network was built on {len(columns)}.")

@@ -48,7 +48,7 @@ class Likelihood:
     @classmethod
     def add(cls, net: Any, family: Family, name: str, y: Any, weights: Any, more: Parameters) -> Likelihood:
         given, y = {key: checked_scalar(key, more[key]) for key in family.given}, plain(y)
-        data = _checked_arguments(net, family, name, y, weights, more)
+        data = checked_arguments(net, family, name, y, weights, more)
         if family.lacks_shape and isinstance(net.X, SharedVariable):
             family = shaped_linearly(family, data, current_value(net.X))
         family = family.suited_to(data)
@@ -106,7 +106,7 @@ def _plus(output: Any, shift: Any, outputs: int) -> Any:
     return output + (shift if shift.ndim == output.ndim else shift[:, None] * np.eye(1, outputs))
 
 
-def _checked_arguments(
+def checked_arguments(
     net: Any, family: Family, name: str, y: Any, weights: Any, more: Parameters
 ) -> Observed:
     exposure, clusters, drift = more.get("exposure"), more.get("clusters"), more.get("drift")

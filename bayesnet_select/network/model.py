@@ -28,13 +28,16 @@ from bayesnet_select.network.inputs import (
     encoded_rows,
     is_raw,
     refuse_minibatch,
+    row_count,
 )
 from bayesnet_select.network.likelihoods import Likelihood, checked_scalar
 from bayesnet_select.network.marks import claim, marked
+from bayesnet_select.network.operations import Outputs
 from bayesnet_select.network.priors import (
     PriorTables,
     StructurePrior,
     checked_prior,
+    unit_limit,
 )
 from bayesnet_select.network.signs import log_signs, with_signs
 from bayesnet_select.network.sparse_draws import SparseDraws
@@ -52,9 +55,10 @@ class SparseNetwork:
         An array, DataFrame or ``pm.Data`` of shape (rows, columns). Numbers are used as given, and the
         priors suit standardised columns.
     outputs
-        1 for two classes or for one response; the number of classes for more.
+        1 for two classes or for one response; the number of classes for more. A list, such as
+        ``["mean", "sd"]``, names them, so that results can be asked for each.
     hidden_units
-        The most units that can be live at once.
+        The most units that can be live at once. ``"auto"`` allows from 10 to 80, by the number of rows.
     structure_prior
         ``CappedSparsity()`` (the default), ``InputSparsity()`` or ``TruncatedPoisson(rate)``.
     weight_scale
@@ -87,13 +91,14 @@ class SparseNetwork:
     centre: Any  # If the output has no bias, it averages 0 over these rows.
     row_labels: pd.Index | None = None  # X's index, to check a target's order. It never enters the trace.
     encoder: InputEncoder | None = None
+    output_names: tuple[str, ...] = ()
 
     def __init__(
         self,
         name: str,
         X: Any,
-        outputs: int = 1,
-        hidden_units: int = 10,
+        outputs: int | Sequence[str] = 1,
+        hidden_units: int | str = "auto",
         structure_prior: StructurePrior | None = None,
         weight_scale: Any = "auto",
         groups: Mapping[str, Iterable[str | int]] | None = None,
@@ -121,7 +126,10 @@ class SparseNetwork:
             raise ValueError("output_bias=False needs an X that is an array, a DataFrame or a pm.Data.")
         if not output_bias and not len(current_value(X) if isinstance(X, Variable) else X):
             raise ValueError("output_bias=False centres the output over the rows of X, but X has no rows.")
-        layout = Layout.build(columns, hidden_units, outputs, groups, always_include)
+        self.output_names = _checked_names(outputs)
+        outputs = len(self.output_names) or check_count("outputs", outputs, 1)
+        units = unit_limit(hidden_units, prior, row_count(X), len(columns))
+        layout = Layout.build(columns, units, outputs, groups, always_include)
         main_outputs = check_count("main_outputs", outputs if main_outputs is None else main_outputs, 1)
         if main_outputs > outputs:
             raise ValueError(f"main_outputs is {main_outputs}, but outputs is {outputs}. Lower it.")
@@ -238,7 +246,7 @@ class SparseNetwork:
         """Return the part of the log density that is due to switched-off weights and dangling indicators."""
         by_weight = pm.logp(pm.Normal.dist(0.0, self.weights.owner.inputs[-1]), self.weights, warn_rvs=False)
         unused = pt.switch(self.structure, 0.0, by_weight).sum()
-        return unused + self.wiring.log_dangling(self.indicators, self.structure)
+        return unused + self.wiring.pruned(self.indicators)[1]
 
     def _add_free_variables(self, model: Any, name: str) -> None:
         dim, scale, self.variance = f"{self.name}_connection", self.weight_scale, None
@@ -259,17 +267,14 @@ class SparseNetwork:
             claim(rv, self.name)
 
     def _add_structure(self, name: str) -> None:
-        self.structure = marked(self.wiring.structure(self.indicators), self.name, "structure")
-        size, units, is_in, _ = self.wiring.counts(self.structure)
+        structure, dangling = self.wiring.pruned(self.indicators)
+        self.structure = marked(structure, self.name, "structure")
+        size, units, is_in, log_prior = self.wiring.tallied(self.structure)
         self.size, self.units = (
             pm.Deterministic(f"{name}_size", size),
             pm.Deterministic(f"{name}_units", units),
         )
-        self.inclusion = pm.Deterministic(
-            f"{name}_inclusion", is_in.astype("int8"), dims=f"{self.name}_input"
-        )
-        log_prior = self.wiring.log_prior(self.structure)
-        dangling = self.wiring.log_dangling(self.indicators, self.structure)
+        self.inclusion = pm.Deterministic(f"{name}_inclusion", is_in, dims=f"{self.name}_input")
         signs = log_signs(self.layout, self.weights, self.structure, pt) if self.layout.directions else 0.0
         # The indicators' own density is the structure prior too, so that PyMC can draw from it. The second
         # potential takes it away again, so that the prior counts once.
@@ -280,13 +285,10 @@ class SparseNetwork:
 
     def _forward(self, X: Any, role: str) -> Any:
         """Return the network's output for X, which is marked with this role."""
-        X, fan_in = marked(X, self.name, role), self.layout.fan_in
         # The potential already holds a chain to these signs, but draws from the prior ignore a potential.
         weights = with_signs(self.layout, self.weights, self.structure, pt)
-        inner, outer = self.layout.split(weights * self.structure)
-        output = outer[:, 0] + X @ outer[:, 1:fan_in].T
-        if self.layout.units:
-            output += pt.tanh(inner[:, 0] + X @ inner[:, 1:].T) @ outer[:, fan_in:].T
+        output = Outputs()(marked(X, self.name, role), weights, self.structure, self.wiring.sizes)
+        output = output.astype(np.result_type(X.dtype, weights.dtype).name)
         return output[:, 0] if self.layout.outputs == 1 else output
 
     def _settings(self, model: Any, X: Any) -> dict[str, Any]:
@@ -297,4 +299,17 @@ class SparseNetwork:
         data_name = data.name if data in model.data_vars else None
         described = settings.of_network(self.name, self.layout, self.prior, scale, data_name)
         described |= {} if self.centre is None else {"centre": self.centre.name}
+        described |= {"outputs": self.output_names} if self.output_names else {}
         return described | ({"encoder": self.encoder.to_dict()} if self.encoder else {})
+
+
+def _checked_names(outputs: Any) -> tuple[str, ...]:
+    """Return the outputs' names, or none if the argument is their number."""
+    if not isinstance(outputs, Iterable):
+        return ()
+    names = () if isinstance(outputs, str | set | frozenset) else tuple(outputs)
+    if not names or not all(isinstance(one, str) and one for one in names) or len(set(names)) < len(names):
+        raise ValueError(
+            f"outputs is a number, or a list of different names such as ['mean', 'sd']; got {outputs!r}."
+        )
+    return tuple(map(str, names))

@@ -137,9 +137,13 @@ class Problem:
         """Write the offset, as (output, row), into the workspace's data."""
         # An exposure of 0 gives an infinite offset, whose product with a count of 0 must still be 0.
         offset = np.where(np.isinf(offset), np.sign(offset) * _INFINITE_OFFSET, offset)
+        self.set_lines(workspace, len(self.exact.y) - 1 - len(offset), offset)
+
+    def set_lines(self, workspace: state.Workspace, first: int, lines: np.ndarray) -> None:
+        """Write some lines of y, from the one numbered ``first``, into the workspace's data."""
         with np.errstate(over="ignore"):  # Single precision is not used with large offsets.
             for y in (workspace.now.table.y, workspace.trial.table.y, workspace.slabs.y[0]):
-                y[-1 - len(offset) : -1, : self.rows] = offset
+                y[first : first + len(lines), : self.rows] = lines
 
     def workspace(self, effort: state.Effort) -> state.Workspace:
         """Allocate all the arrays that the kernel needs, and link it to the family."""
@@ -186,6 +190,7 @@ class Problem:
             slab=self._forward(state.Table(*(values[0] for values in self.slabs)), 1),
             pull=_zeros(2, 2, padded, dtype=np.float32),
             external=state.External(0, *np.zeros((2, outputs, external_rows))),
+            linear=linear_room(_integers(0), _integers(0).reshape(0, 0), 0),
             tried=_integers(len(state.MOVES)),
             accepted=_integers(len(state.MOVES)),
         )
@@ -235,6 +240,12 @@ class Problem:
             spare=_zeros(outputs + 3, rows, dtype=dtype),
             shifted=_zeros(outputs, rows if self.clustering.used or self.is_shifted else 0, dtype=dtype),
         )
+
+
+def linear_room(output: np.ndarray, place: np.ndarray, count: int) -> state.Linear:
+    """Return room for ``count`` tied coefficients, whose slots are as ``state.Linear`` describes."""
+    factor, weighted = np.zeros((2, *place.shape))
+    return state.Linear(output, place, factor, weighted, np.zeros((count, count)), *np.zeros((6, count)))
 
 
 def _writable(value: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,21 +13,25 @@ import numpy as np
 from pymc.exceptions import SamplingError
 from pytensor.graph.basic import Variable
 
+from bayesnet_select.data.messages import listed
 from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import Family, family_named
 from bayesnet_select.kernel.state import Workspace
 from bayesnet_select.network.inputs import check_values, current_value
 from bayesnet_select.network.model import SparseNetwork
+from bayesnet_select.network.operations import forward
 from bayesnet_select.network.signs import with_signs
 from bayesnet_select.sampler.chain import ChainState, Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import TUNING_INTERVAL, MovePlan
 from bayesnet_select.sampler.problem import Problem
 from bayesnet_select.steps.external import ExternalLikelihood
+from bayesnet_select.steps.linear_terms import linear_terms
 from bayesnet_select.steps.matched import MatchedLikelihood
 from bayesnet_select.steps.matching import match
 from bayesnet_select.steps.tempered_model import TemperedModel
 from bayesnet_select.steps.terms import Dependence
+from bayesnet_select.steps.tied import TiedTerms
 
 Point = dict[str, np.ndarray]
 
@@ -38,6 +43,7 @@ _MOST_ROUNDS = 4
 _NEAR_ZERO = 1e-3
 # A matched likelihood is checked after these numbers of draws, and as tuning ends.
 _CHECKED_AFTER = frozenset(2 * TUNING_INTERVAL * 2**doublings for doublings in range(30))
+_FORGETTING = 0.2  # The tie's row weights take this share from each new look at the curvature.
 _RETUNING = 100  # A chain that gives up its match is tuned again for this many unrecorded draws.
 
 
@@ -48,6 +54,7 @@ class KernelBlock:
     _workspace: Workspace | None
     _waiting: list[tuple[Point, dict[str, float]]]  # the draws not yet handed out, with the next one last
     _returned: Point
+    _curve: np.ndarray | None  # the rows' curvature in the warm-up, as (output, row), which weights the tie
 
     def __init__(
         self,
@@ -83,6 +90,9 @@ class KernelBlock:
             for name, value in given.items()
             if isinstance(value, Variable)
         }
+        can_tie = self.builtin is None and self._beta is None and moves.moves == "tuned"
+        linear = linear_terms(model, net, found.terms) if can_tie else []
+        self._tied = TiedTerms(model, linear) if linear else None
         self._external: ExternalLikelihood | None = None
         self._matched: MatchedLikelihood | None = None
         if self.builtin is None and found.terms and not self._recognise(model, found.terms, compile_kwargs):
@@ -114,22 +124,26 @@ class KernelBlock:
     @property
     def path(self) -> str:
         """A phrase that says how the likelihood is evaluated."""
+        tied = listed([one.variable.name for one in self._tied.terms]) if self._tied else ""
+        also = f", and moves {tied} with it" * bool(tied)
         if self._external is not None:
-            return "calls PyMC's own density, which is slower than a likelihood that the kernel knows"
+            return f"calls PyMC's own density, which is slower than a likelihood that the kernel knows{also}"
         if self.builtin is None and self._matched is None:
             return "has no term on it, and follows its prior"
-        return f"runs in the kernel, on its {self.sampler.problem.family.name} likelihood"
+        return f"runs in the kernel, on its {self.sampler.problem.family.name} likelihood{also}"
 
     @property
     def held(self) -> tuple[Any, ...]:
         """All that the next draws depend on, as plain values. Setting it resumes the chain from there."""
         chain = self._chain and tuple(vars(self._chain).values())
         is_trusted = self._external is None
-        return deepcopy((self._rng, chain, self._waiting, self._returned, self._was_tuning, is_trusted))
+        progress = self._waiting, self._returned, self._was_tuning, self._curve
+        return deepcopy((self._rng, chain, is_trusted, *progress))
 
     @held.setter
     def held(self, values: tuple[Any, ...]) -> None:
-        self._rng, chain, self._waiting, self._returned, self._was_tuning, is_trusted = deepcopy(values)
+        self._rng, chain, is_trusted, *progress = deepcopy(values)
+        self._waiting, self._returned, self._was_tuning, self._curve = progress
         self._trust_match(is_trusted)
         self._chain, self._workspace = chain and ChainState(*chain), None
 
@@ -144,7 +158,7 @@ class KernelBlock:
         return self.sampler.problem.split_parameters(arrays.parameters)[field.removeprefix("parameter ")]
 
     def begin_chain(self, rng: np.random.Generator, lengths: tuple[int, int]) -> None:
-        self._rng, self._was_tuning = rng, True
+        self._rng, self._was_tuning, self._curve = rng, True, None
         self._chain, self._workspace, self._waiting, self._returned = None, None, [], {}
         self._trust_match(True)  # Each chain decides for itself, whether or not they share a process.
 
@@ -155,8 +169,9 @@ class KernelBlock:
                 self._fall_back(point)
                 is_moved = False
             self._waiting, self._was_tuning = self._draw(point, tuning, is_moved)[::-1], tuning
-        self._returned, stats = self._waiting.pop()
-        return point | {name: value.copy() for name, value in self._returned.items()}, stats
+        drawn, stats = self._waiting.pop()
+        self._returned = {name: drawn[name] for name in self._names.values()}
+        return point | {name: value.copy() for name, value in drawn.items()}, stats
 
     def _match_fails(self, point: Point, tuning: bool) -> bool:
         """Check a matched likelihood again, if that is due, where the chain has got to by now."""
@@ -186,9 +201,10 @@ class KernelBlock:
         if is_moved or not chain.draws_made:
             self._read(point, chain)
         self._condition_on(point, chain, workspace)
-        is_cheap = self._external is None and self._work < _BATCH_WORK
-        draws = self.sampler.empty_draws(TUNING_INTERVAL if self._is_alone and is_cheap else 1)
-        self.sampler.advance(workspace, chain, draws, tuning)
+        draws = self.sampler.empty_draws(
+            TUNING_INTERVAL if self._is_alone and self._work < _BATCH_WORK else 1
+        )
+        followers = self._advance(point, workspace, chain, draws, tuning)
         if self._external is not None:
             self._external.raise_failure()
         is_late = not tuning or chain.draws_made >= _PATIENCE
@@ -206,11 +222,34 @@ class KernelBlock:
         stats = {name: values.tolist() for name, values in self.sampler.stats(draws).items()}
         return [
             (
-                {name: one[at, ...] for name, one in parts.items()},
+                {name: one[at, ...] for name, one in parts.items()} | followers,
                 {name: one[at] for name, one in stats.items()},
             )
             for at in range(len(draws.energy))
         ]
+
+    def _advance(
+        self, point: Point, workspace: Workspace, chain: ChainState, draws: Any, tuning: bool
+    ) -> Point:
+        """Fill ``draws``, and return the new values of the user's variables that followed the network."""
+        if self._tied is None or not len(workspace.linear.anchor):
+            self.sampler.advance(workspace, chain, draws, tuning)
+            return {}
+        rows = self.sampler.problem.rows
+        curve = np.zeros((self.net.layout.outputs, rows)) if self._curve is None else self._curve
+        self._tied.tie(point, workspace, self._outputs(chain.replicas), curve)
+        self.sampler.advance(workspace, chain, draws, tuning)
+        followers, log_prior = self._tied.release(point, workspace, self._outputs(draws))
+        draws.energy[:] += log_prior  # The energy is the network's and the likelihood's alone.
+        if self._curve is None or (tuning and chain.draws_made % TUNING_INTERVAL == 0):
+            latest = np.nan_to_num(workspace.now.curve[:, :rows].astype(float), posinf=0.0)
+            self._curve = curve + (latest - curve) * max(_FORGETTING, chain.draws_made <= 2 * TUNING_INTERVAL)
+        return followers
+
+    def _outputs(self, states: Any) -> np.ndarray:
+        """Return the outputs of the first of the kernel's replicas or draws, as (output, row)."""
+        outputs = forward(self._X, states.weights[0], states.on[0].view(np.int8), self.net.wiring.sizes).T
+        return outputs if self.net.centre is None else outputs - outputs.mean(axis=1, keepdims=True)
 
     @property
     def _work(self) -> int:
@@ -218,7 +257,7 @@ class KernelBlock:
 
     def _build_sampler(self) -> Sampler:
         net, builtin, scale = self.net, self.builtin, self.net.weight_scale
-        X = np.asarray(current_value(net.X), dtype=np.float64)
+        X = self._X = np.ascontiguousarray(current_value(net.X), dtype=np.float64)
         check_values(X, net.layout.columns)
         variance = None if scale is None else 1.0 if isinstance(scale, Variable) else scale**2
         is_centred = net.centre is not None
@@ -229,7 +268,8 @@ class KernelBlock:
             )
         build = partial(Problem.build, net.layout, net.tables)
         if self._external is not None:
-            problem = build(X, Observed(np.zeros(len(X))), Family(), variance, is_centred=is_centred)
+            blank, is_tied = Observed(np.zeros(len(X))), self._tied is not None
+            problem = build(X, blank, Family(), variance, is_shifted=is_tied, is_centred=is_centred)
         elif self._matched is not None:
             found = self._matched.match
             observed = found.current_data(net.layout.outputs, len(X))
@@ -240,14 +280,17 @@ class KernelBlock:
             data = X, builtin.current_data(net.layout.outputs, len(X))
             given = tuple(1.0 if isinstance(value, Variable) else value for value in builtin.given.values())
             problem = build(*data, builtin.family, variance, given, builtin.constants)
+        problem = problem if self._tied is None else replace(problem, rows_interact=True)
         return Sampler(problem, self.moves, self.ladder)
 
     def _open(self) -> Workspace:
         """Build the sampler from the model's current data, and return a workspace for it."""
         self.sampler = self._build_sampler()  # pm.set_data may have run since the step was made.
         workspace = self.sampler.workspace()
+        if self._tied is not None:
+            workspace = self._tied.attach(workspace, self.sampler.problem.rows)
         if self._external is not None:
-            return self._external.attach(workspace, self.sampler.problem.rows)
+            workspace = self._external.attach(workspace, self.sampler.problem.rows)
         if self._is_alone or self._beta is not None or self.moves.moves != "tuned":
             return workspace
         # The other steps' turn costs as much as several rounds of a small network's moves.

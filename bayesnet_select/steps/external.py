@@ -15,7 +15,7 @@ from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
 from bayesnet_select.kernel.state import Workspace
-from bayesnet_select.network.graphs import standing_parts, substituted
+from bayesnet_select.network.graphs import INTERPRETED, standing_parts, substituted
 from bayesnet_select.network.model import SparseNetwork
 from bayesnet_select.steps.tempered_model import TemperedModel, weighted
 from bayesnet_select.steps.terms import cut_log_density
@@ -46,7 +46,7 @@ class ExternalLikelihood:
         given = [value for value in model.value_vars if value in read]
         self._given = [(value.name, value.dtype) for value in given]
         updates = {holder: part for part, holder in held.items()}
-        self._prepare = compile_function(given, [], updates=updates, **compile_kwargs) if held else None
+        self._prepare = compile_function(given, [], updates=updates, **INTERPRETED) if held else None
         self._function = compile_function(
             [lines, structure],
             [log_density, _slope(log_density, lines)],

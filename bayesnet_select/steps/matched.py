@@ -12,12 +12,12 @@ from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
 from bayesnet_select.kernel.state import Effort, Workspace
+from bayesnet_select.network.graphs import INTERPRETED
 from bayesnet_select.network.model import SparseNetwork
 from bayesnet_select.sampler.chain import ChainState, Sampler
 from bayesnet_select.steps.external import ExternalLikelihood
 from bayesnet_select.steps.matching import Match
 
-INTERPRETED = {"mode": "FAST_COMPILE"}  # A function that runs only a few times is not worth compiling.
 _TRIALS = 4
 _TOLERANCE, _RELATIVE_TOLERANCE = 1e-4, 1e-6  # These bound the error in a log-likelihood ratio.
 
@@ -31,15 +31,17 @@ class MatchedLikelihood:
         self.match = match
         self._model, self._net, self._term, self._compile_kwargs = model, net, term, compile_kwargs
         parameters = [pt.cast(one, "float64").sum() for one in match.twin.parameters]
-        tensors = model.replace_rvs_by_values([match.twin.offset, *parameters])
+        lines = [match.twin.offset] if match.twin.lines is None else match.twin.lines(match.y)
+        self._line_count = len(lines)
+        # The rewrites make these as stable, far out, as what PyMC's own steps compile.
+        tensors = model.replace_rvs_by_values([*(pt.cast(one, "float64") for one in lines), *parameters])
+        tensors = rewrite_pregrad(clone_replace(tensors))
         read = set(ancestors(tensors))
         given = [value for value in model.value_vars if value in read]
         self._given = [(value.name, value.dtype) for value in given]
-        options = compile_kwargs if given else INTERPRETED
-        self._function = model.compile_fn(tensors, inputs=given, point_fn=False, **options)
+        self._function = model.compile_fn(tensors, inputs=given, point_fn=False, **INTERPRETED)
         self._function.trust_input = True
         self._filled: Workspace | None = None
-        # The rewrites make the density as stable, far out, as the one that PyMC's own steps compile.
         density = rewrite_pregrad(clone_replace(model.logp([term])))
         self._density = model.compile_fn(
             density, inputs=model.value_vars, on_unused_input="ignore", **INTERPRETED
@@ -60,8 +62,13 @@ class MatchedLikelihood:
         if self._given or workspace is not self._filled:
             self._filled = workspace
             values = (np.asarray(point[name], dtype) for name, dtype in self._given)
-            offset, *self._parameters = self._function(*values)
-            sampler.problem.set_offset(workspace, np.atleast_2d(offset.T))
+            found = self._function(*values)
+            lines, self._parameters = found[: self._line_count], found[self._line_count :]
+            if self.match.twin.lines is None:
+                sampler.problem.set_offset(workspace, np.atleast_2d(lines[0].T))
+            else:
+                for at, line in enumerate(lines):
+                    sampler.problem.set_lines(workspace, at, line.reshape(1, -1))
         chain.replicas.parameters[:] = self._parameters
 
     def agrees_at_the_start(self, sampler: Sampler) -> bool:

@@ -110,6 +110,8 @@ def test_the_step_s_energy_follows_the_model_s_whole_density(add_terms):
         add_terms(net)
         step = bns.ReversibleJump([net.indicators])
     unused = model.replace_rvs_by_values([net.log_prior_of_unused()])[0]
+    if "site" in model:  # These effects follow the network, and are not in its energy.
+        unused += model.logp([model["site"]])
     log_density, point = model.compile_fn(model.logp() - unused), model.initial_point(0)
     others, rng = set(point) - {"net_weights", "net_indicators"}, np.random.default_rng(0)
     step.set_rng(rng)

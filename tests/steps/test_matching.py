@@ -32,13 +32,23 @@ KNOWN = {
     "poisson": lambda f, b, s: pm.Poisson("y", YEARS * pt.exp(f) * pt.exp(b) / s, observed=COUNTS),
     "overdispersed": lambda f, b, s: pm.NegativeBinomial("y", YEARS * pt.exp(f + b), s, observed=COUNTS),
     "gamma": lambda f, b, s: pm.Gamma("y", s, s / pt.exp(f + b), observed=YEARS),
+    "scaled": lambda f, b, s: pm.Normal("y", (b - s * f) / 3 + f, observed=MEASURED),
+    "noise by row": lambda f, b, s: pm.StudentT("y", nu=3, mu=f, sigma=s * YEARS, observed=MEASURED),
+    "noise alone": lambda f, b, s: pm.Normal("y", YEARS, s * pt.sqrt(pt.exp(b - f)), observed=MEASURED),
+    "two: noise": lambda f, b, s: pm.Normal("y", f[:, 0] + b, s * pt.exp(f.T[1]), observed=MEASURED),
+    "two: treatment": lambda f, b, s: pm.Normal("y", f[:, -2] + SITE * f[..., 1], s, observed=MEASURED),
 }
 NEAR_MISSES = {
-    "scaled": lambda f, b, s: pm.Normal("y", s * f, observed=MEASURED),
-    "negated": lambda f, b, s: pm.Normal("y", b - f, observed=MEASURED),
-    "twice": lambda f, b, s: pm.Normal("y", f + f, observed=MEASURED),
+    "scaled rate": lambda f, b, s: pm.Poisson("y", pt.exp(s * f), observed=COUNTS),
+    "negated": lambda f, b, s: pm.Poisson("y", pt.exp(b - f), observed=COUNTS),
+    "twice": lambda f, b, s: pm.Poisson("y", pt.exp(f + f), observed=COUNTS),
+    "squared": lambda f, b, s: pm.Normal("y", f * f, observed=MEASURED),
+    "inverted": lambda f, b, s: pm.Normal("y", s / f, observed=MEASURED),
+    "noise with a floor": lambda f, b, s: pm.Normal("y", 0, s + pt.exp(f), observed=MEASURED),
+    "two: reordered": lambda f, b, s: pm.Normal("y", f[:, 0], pt.exp(f[::-1, 1]), observed=MEASURED),
+    "two: product": lambda f, b, s: pm.Normal("y", f[:, 0] * f[:, 1], observed=MEASURED),
+    "two: matrix": lambda f, b, s: pm.Normal("y", f, observed=np.c_[MEASURED, YEARS]),
     "reordered": lambda f, b, s: pm.Normal("y", f[::-1], observed=MEASURED),
-    "noise by row": lambda f, b, s: pm.Normal("y", f, YEARS, observed=MEASURED),
     "noise from the size": lambda f, b, s: pm.Normal("y", f, 1 + f.mean() ** 2, observed=MEASURED),
     "repeated": lambda f, b, s: pm.Normal("y", f, observed=[MEASURED, YEARS]),
     "clipped far out": lambda f, b, s: pm.Poisson("y", pt.exp(pt.clip(f, -30, 30)), observed=COUNTS),
@@ -58,7 +68,7 @@ def built(add, outputs=1, **settings):
 
 @pytest.mark.parametrize("name", [*NEAR_MISSES, "precision", "invlogit"])
 def test_a_likelihood_is_recognised_by_its_form(name):
-    model, net = built((KNOWN | NEAR_MISSES)[name])
+    model, net = built((KNOWN | NEAR_MISSES)[name], 1 + name.startswith("two"))
     assert (matching.match(model, net, [model["y"]]) is not None) == (name in KNOWN)
 
 
@@ -66,15 +76,18 @@ def test_a_likelihood_is_recognised_by_its_form(name):
     ("name", "output_bias"),
     [
         *((name, True) for name in ("normal", "student", "logit", "poisson", "overdispersed", "gamma")),
-        *((name, False) for name in ("classes", "probit")),
+        *((name, True) for name in ("scaled", "noise by row", "noise alone", "two: treatment")),
+        *((name, False) for name in ("classes", "probit", "two: noise")),
     ],
 )
 def test_the_path_is_logged_and_the_energy_follows_pymc_s_density(name, output_bias, caplog):
-    model, net = built((KNOWN | NEAR_MISSES)[name], 3 if name == "classes" else 1, output_bias=output_bias)
+    outputs = 3 if name == "classes" else 1 + name.startswith("two")
+    model, net = built((KNOWN | NEAR_MISSES)[name], outputs, output_bias=output_bias)
     with caplog.at_level(logging.INFO, "pymc"):
         step = bns.ReversibleJump(model=model, rng=0)
     assert ("runs in the kernel" if name in KNOWN else "calls PyMC's own density") in caplog.text
     unused = model.replace_rvs_by_values([net.log_prior_of_unused()])[0]
+    unused += model.logp([model["site"]])  # These effects follow the network, and are not in its energy.
     log_density, point = model.compile_fn(model.logp() - unused), model.initial_point(0)
     for shift in (0.4, -0.7):
         point |= {"site": np.array([shift, 0.3]), "s_log__": np.array(shift)}
@@ -96,7 +109,7 @@ def test_a_wrong_match_is_caught_by_the_model_s_own_density(monkeypatch):
 
 
 def test_a_centred_output_with_an_offset_has_the_enumerated_posterior():
-    with built(KNOWN["binomial"], output_bias=False)[0] as model:
+    with built(KNOWN["binomial"], output_bias=False)[0]:
         step = bns.ReversibleJump()
         idata = sample(800, step=step)
     assert "runs in the kernel" in step.blocks[0].path

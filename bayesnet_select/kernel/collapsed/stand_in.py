@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from bayesnet_select.kernel.compile import inner
-from bayesnet_select.kernel.scoring import score
+from bayesnet_select.kernel.scoring import family_score, score
 from bayesnet_select.kernel.state import Workspace
 from bayesnet_select.kernel.vectors import add_scaled, copy, fill
 
@@ -43,6 +43,8 @@ def expand(w: Workspace, k: int) -> None:
         if nudged:
             _place_outputs(w, k, 2.0 * side - 1.0, np.float64(NUDGE))
             add_scaled(stand_in.pull, nudged, trial.slope[k])
+    if len(stand_in.origin) and w.external.address:
+        _take_bare_secants(w, k)
     for i in range(len(stand_in.curve)):
         stand_in.curve[i] *= stand_in.boost[i]
     if len(stand_in.origin):
@@ -63,6 +65,20 @@ def _take_secants(w: Workspace, k: int) -> None:
     for i in range(len(curve)):
         secant = (below[i] - above[i]) / (np.float32(2) * np.sqrt(variance[i]))
         curve[i] = max(secant, np.float32(0)) if variance[i] > LEAST_VARIANCE else curve[i]
+
+
+@inner
+def _take_bare_secants(w: Workspace, k: int) -> None:
+    """Take the secants beneath a row function that wraps the likelihood, and would absorb a common shift."""
+    output, shifted, variance = w.trial.output[k], w.trial.shifted[k], w.stand_in.centre[1, k]
+    for other in range(w.graph.outputs):
+        copy(w.trial.output[other], w.trial.shifted[other])
+    for side in range(2):
+        copy(w.stand_in.line, w.trial.slope[k])
+        for i in range(len(output)):
+            output[i] = shifted[i] + (2 * side - 1) * math.sqrt(variance[i])
+        family_score(w, w.trial, np.bool_(False))
+    _take_secants(w, k)
 
 
 @inner

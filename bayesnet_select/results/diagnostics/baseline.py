@@ -54,8 +54,9 @@ def _losses(predictor: Predictor, targets: np.ndarray, predictions: np.ndarray) 
 
 
 def is_plain(predictor: Predictor) -> bool:
-    """Return whether an ordinary linear model suits the data: no exposure, clusters or censoring."""
-    return predictor.exposure is None and predictor.clusters is None and predictor.family.y_columns == 1
+    """Return whether an ordinary linear model suits: a mean, with no exposure, clusters or censoring."""
+    has_mean = predictor.family.task is not None and predictor.family.y_columns == 1
+    return predictor.exposure is None and predictor.clusters is None and has_mean
 
 
 def plain_predictions(

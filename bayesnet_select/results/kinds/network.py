@@ -54,8 +54,15 @@ class NetworkFit(SelectingFit):
 
     @property
     def output_names(self) -> tuple[str, ...]:
-        family = self.draws.family
-        return () if family.name is None and self.draws.layout.outputs > 1 else family.outputs
+        draws = self.draws
+        if draws.family.name is None and draws.layout.outputs > 1:  # No family says what they stand for.
+            return draws.given_names if self.output is None else ()
+        return draws.family.outputs
+
+    @property
+    def given_names(self) -> tuple[str, ...]:
+        given = self.draws.given_names
+        return given if len(given) == len(self.output_names) else self.output_names
 
     @cached_property
     def forced(self) -> list[str]:
@@ -160,7 +167,7 @@ class NetworkFit(SelectingFit):
         sure = table.index[table["inclusion"] == 1]
         if len(sure) < 2 or not self.has_rows:
             return table
-        predictor = self.predictor_with(_RANKING_DRAWS).for_output(self.output or 0)
+        predictor = self.predictor_with(_RANKING_DRAWS)
         sizes = {name: moved_by(predictor, name, pairs=300).mean() for name in sure}
         return table.loc[[*sorted(sure, key=lambda name: -sizes[name]), *table.index[len(sure) :]]]
 
@@ -174,7 +181,11 @@ class NetworkFit(SelectingFit):
     def verdict(self) -> Verdict:
         """Judge every network in the trace, unless one is named."""
         names = [self.network] if self.network else network_names(self.idata)
-        fits = [self] if len(names) == 1 else [NetworkFit(self.idata, name) for name in names]
+        fits = (
+            [self]
+            if len(names) == 1 and self.output is None
+            else [NetworkFit(self.idata, name) for name in names]
+        )
         settled = [row for row in self.time_inputs if self.table.at[row, "inclusion"] > _SETTLED]
         verdict = network_verdict(self.idata, [fit.draws for fit in fits], settled)
         judged = [fit for fit in fits if fit.has_rows and fit.draws.observed is not None]
@@ -217,9 +228,12 @@ class NetworkFit(SelectingFit):
                 "The trace holds no rows of X. Give SparseNetwork an array, a DataFrame or a pm.Data."
             )
         predictor = Predictor.of_network(self.draws, self.record, most)
-        if POPULATION not in group_names(self.idata):
+        predictor = predictor if self.output is None else predictor.for_output(self.output)
+        population = self.draws.population
+        if POPULATION in group_names(self.idata):
+            population = group(self.idata, POPULATION)["weights"].values
+        if population is None:
             return predictor
-        population = group(self.idata, POPULATION)["weights"].values
         return replace(predictor, row_weights=population, fitted_weights=predictor.row_weights)
 
     def loo_obstacle(self) -> str | None:
@@ -228,7 +242,9 @@ class NetworkFit(SelectingFit):
         if self.draws.observed is None or not self.has_rows:
             return (
                 "loo needs a built-in likelihood, with X and y in the trace. For an observed variable of "
-                "your own, use pm.compute_log_likelihood and az.loo."
+                "your own, call loo with var_name=."
             )
+        if self.output:
+            return "Scores are those of the likelihood. Leave out the output."
         lacking = {*self.draws.family.given, *self.draws.family.sampled} - set(self.draws.parameters)
         return f"The trace does not hold {min(lacking)}. Make it a pm.Deterministic." if lacking else None
