@@ -10,7 +10,7 @@ from bayesnet_select.compat.arviz import Trace
 from bayesnet_select.plots import style
 from bayesnet_select.results.kinds import SearchFit, as_fit
 from bayesnet_select.results.prediction.calibration import by_prediction, wilson
-from bayesnet_select.results.prediction.loo import loo
+from bayesnet_select.results.prediction.loo import loo, loo_obstacle
 from bayesnet_select.results.prediction.predictor import Predictor
 
 _MOST_ROWS = 2000
@@ -29,6 +29,8 @@ def plot_calibration(idata: Trace, *, network: str | None = None, ax: Axes | Non
     if isinstance(fit, SearchFit):
         rows = predictor.chosen_rows(_MOST_ROWS)
         predicted, how = pd.DataFrame(predictor.by_draw(predictor.X[rows]).mean(axis=0), rows), "fitted"
+    elif obstacle := loo_obstacle(fit):
+        raise ValueError(obstacle)
     else:
         predicted, how = loo(fit, _MOST_ROWS).predictions, "leave-one-out"
     ax = style.axes(ax)
@@ -41,6 +43,8 @@ def plot_calibration(idata: Trace, *, network: str | None = None, ax: Axes | Non
 def plot_residuals(idata: Trace, *, network: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot leave-one-out residuals against predictions, and mark the rows outside their 90% interval."""
     fit = as_fit(idata, network)
+    if obstacle := loo_obstacle(fit):
+        raise ValueError(obstacle)
     predictor, found = fit.predictor, loo(fit, _MOST_ROWS)
     if found.intervals is None or predictor.y is None:
         raise ValueError("plot_residuals needs a numeric target. For any other, use plot_calibration.")

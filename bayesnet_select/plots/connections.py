@@ -93,7 +93,7 @@ def _shown(fit: NetworkFit, top: int) -> _Shown:
     inputs = [name for name in fit.table.index if name in position][:top]
     rows = [position[name] for name in inputs]
     found = found._replace(into_units=found.into_units[rows], shortcuts=found.shortcuts[rows])
-    outputs = ["output"] if layout.outputs == 1 else list(fit.draws.family.outputs)
+    outputs = list(fit.draws.given_names or (["output"] if layout.outputs == 1 else fit.draws.family.outputs))
     if len(outputs) < layout.outputs:  # There is one output for each class, or they have no names.
         outputs = prediction_names(fit.draws, fit.record)
     return _Shown(found, inputs, outputs, len(layout.inputs))

@@ -28,9 +28,10 @@ def plot_effect(
 ) -> Axes:
     """Plot ``effect_curve`` with its credible band, in the input's units, over a rug of training values.
 
-    ``output`` names a class or a target. Of many, the default is the four that move most.
+    ``output`` names a class, a target or an output. Of many, the default is the four that move most.
     """
-    dependence = dependence_on(as_fit(idata, network).predictor, input)
+    fit, output = as_fit(idata, network).with_data(input).narrowed(output)
+    dependence = dependence_on(fit.predictor, input)
     dependence.predictor.output_index(output)
     return draw_effect(
         dependence,

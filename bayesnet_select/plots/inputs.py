@@ -16,13 +16,18 @@ TOP = 20
 
 
 def plot_inclusion(
-    idata: Trace, top: int = TOP, *, network: str | None = None, ax: Axes | None = None
+    idata: Trace,
+    top: int = TOP,
+    *,
+    network: str | None = None,
+    output: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot the inclusion of the ``top`` inputs, plus or minus two Monte Carlo errors, and mark the prior.
 
-    Their Bayes factors stand on the right.
+    Their Bayes factors stand on the right. ``output`` keeps to the paths to one named output.
     """
-    fit = as_kind(SelectingFit, idata, network)
+    fit = as_kind(SelectingFit, idata, network).for_output(output)
     ax, table, rows = _rows(fit, top, ax)
     inclusion, error = table["inclusion"].to_numpy(), 2 * table["mcse"].to_numpy()
     bars = ax.barh(

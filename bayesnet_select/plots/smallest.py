@@ -10,10 +10,15 @@ from bayesnet_select.results.kinds import as_fit
 
 
 def plot_smallest_set(
-    idata: Trace, top: int = 30, *, network: str | None = None, ax: Axes | None = None
+    idata: Trace,
+    top: int = 30,
+    *,
+    network: str | None = None,
+    var_name: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot each input's gap to the full fit, from ``smallest_set``, plus or minus one standard error."""
-    table = smallest_set(as_fit(idata, network), top)
+    table = smallest_set(as_fit(idata, network), top, var_name=var_name)
     ax, rows = style.axes(ax, style.height_for(len(table))), np.arange(len(table))
     gap, error, needed = (table[name].to_numpy() for name in ("gap", "standard_error", "needed"))
     full = ax.axvline(0, color=style.GREY, ls="--", lw=1)

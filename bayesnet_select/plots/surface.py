@@ -31,9 +31,9 @@ def plot_surface(
 ) -> Axes:
     """Plot the mean prediction over two inputs, by default the most relevant, averaged over the others.
 
-    ``output`` names a class or a target. Of many, the default is the one that moves most.
+    ``output`` names a class, a target or an output. Of many, the default is the one that moves most.
     """
-    fit = as_fit(idata, network)
+    fit, output = as_fit(idata, network).narrowed(output)
     predictor, (x, y) = fit.predictor, _pair(fit, x, y)
     index, surface = predictor.output_index(output), effect_surface(predictor, x, y)
     if output is None and predictor.has_several_outputs:

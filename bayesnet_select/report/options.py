@@ -25,18 +25,21 @@ class ReportOptions:
 
     @classmethod
     def checked(
-        cls, fit: Fit, title: Any, labels: Any, notes: Any, inputs: Iterable[str] | None, positive: Any
+        cls,
+        fit: Fit,
+        title: Any,
+        labels: Any,
+        notes: Any,
+        inputs: Iterable[str] | None,
+        positive: Any,
+        others: Iterable[Fit] = (),
     ) -> "ReportOptions":
         if not isinstance(labels, Mapping | None):
             raise ValueError(
                 f"labels must map a name to its words, like {{'bili': 'bilirubin'}}; got {labels!r}."
             )
         labels = {str(key): str(words) for key, words in (labels or {}).items()}
-        known = [*fit.table.index, *(fit.predictor.codings if fit.has_rows else ())]
-        known += (
-            [fit.record.target, *fit.record.target_names, *fit.record.encoder.inputs] if fit.record else []
-        )
-        known += fit.predictor.outputs if fit.has_rows and not fit.predictor.is_classifier else []
+        known = [name for one in (fit, *others) for name in _names(one)]
         for key in labels.keys() - set(known):
             raise ValueError(
                 f"labels names {quoted(key)}, which is no input or target. {suggestion(key, known)}"
@@ -49,6 +52,18 @@ class ReportOptions:
         return cls(
             None if title is None else str(title), labels, tuple(map(str, as_list(notes))), chosen, positive
         )
+
+    @classmethod
+    def for_each(
+        cls, fits: list[Fit], title: Any, labels: Any, notes: Any, inputs: Any, positive: Any
+    ) -> list["ReportOptions"]:
+        """Return the options of each part of a page. A name need only belong to one of the parts."""
+        found, anywhere = [], {name for fit in fits for name in _names(fit)}
+        for fit in fits:
+            elsewhere = anywhere - set(_names(fit))
+            own = None if inputs is None else [one for one in as_list(inputs) if str(one) not in elsewhere]
+            found.append(cls.checked(fit, title, labels, notes, own, positive, fits))
+        return found
 
     def label(self, key: str) -> str:
         return self.labels.get(key, key)
@@ -65,6 +80,13 @@ class ReportOptions:
         """Replace names by their labels throughout a page, in which every name is inside a ``bdi`` tag."""
         marked = {str(name(key)): str(name(words)) for key, words in self.labels.items()}
         return re.sub("(?s)<bdi>.*?</bdi>", lambda found: marked.get(found[0], found[0]), page)
+
+
+def _names(fit: Fit) -> list[Any]:
+    """Return all that a label can stand for."""
+    known = [*fit.table.index, *(fit.predictor.codings if fit.has_rows else ())]
+    known += [fit.record.target, *fit.record.target_names, *fit.record.encoder.inputs] if fit.record else []
+    return known + (fit.predictor.outputs if fit.has_rows and not fit.predictor.is_classifier else [])
 
 
 def class_named(positive: Any, classes: list[str]) -> str:

@@ -265,7 +265,9 @@ class Summary:
 
     @cached_property
     def _scored(self) -> Loo | None:
-        return None if loo_obstacle(self.fit) else loo(self.fit, _SCORED_ROWS, refit=True)
+        """The measures are those of a mean, so a quantile gets none."""
+        is_scored = not loo_obstacle(self.fit) and self.fit.predictor.family.task is not None
+        return loo(self.fit, _SCORED_ROWS, refit=True) if is_scored else None
 
     @cached_property
     def accuracy(self) -> Accuracy | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -89,10 +89,33 @@ class Fit:
         """The names that the family gives to the network's outputs. The logits of classes share one."""
         return ("level",)
 
+    @property
+    def given_names(self) -> tuple[str, ...]:
+        """The user's names for those outputs, which are the family's unless a hand-written model gave any."""
+        return self.output_names
+
+    def in_given_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the table with the user's names in its column ``output``, if it has one."""
+        if "output" not in table or self.given_names == self.output_names:
+            return table
+        given = dict(zip(self.output_names, self.given_names, strict=True))
+        words = [" ".join(given.get(word, word) for word in one.split()) for one in table["output"]]
+        return table.assign(output=pd.Series(words, table.index, object))
+
+    def with_data(self, *names: Any) -> Self:
+        """Return the fit in which any of these that name a ``pm.Data`` can be varied as inputs are."""
+        return self
+
+    def narrowed(self, output: Any) -> tuple[Self, Any]:
+        """Return the fit for a named output and None, or else this fit and the class or target as given."""
+        is_named = isinstance(output, str) and output in self.given_names + self.output_names
+        return (self.for_output(output), None) if is_named and self.output_names[1:] else (self, output)
+
     def for_output(self, name: str | None) -> Self:
         """Return the fit as one named output sees it. None stands for all of them."""
+        name = dict(zip(self.given_names, self.output_names, strict=True)).get(name, name)  # type: ignore[arg-type]
         if name is not None and name not in self.output_names:
-            known = listed(self.output_names) if self.output_names else "no named output"
+            known = listed(self.given_names) if self.output_names else "no named output"
             raise ValueError(
                 f"output is {quoted(name)}, but this fit has {known}. Correct it, or leave it out."
             )

@@ -42,6 +42,7 @@ def contrast(
 
     The ``estimate``, from ``lower`` to ``upper``, is a difference, a ratio or a ratio of odds.
     There is a row for each class if they are more than two, and otherwise one. None stands for missing.
+    After ``in_terms_of``, ``name`` and ``by`` may also name a ``pm.Data`` with a value for each row.
 
     ``rows`` is a boolean mask of the training rows to average over. ``by`` names an input, and gives a row
     for each of its levels, or each third of a number. ``difference``, from ``difference_lower`` to
@@ -52,7 +53,7 @@ def contrast(
     effect if there is one.
     """
     check_choice("scale", scale, ("difference", "ratio", "odds"))
-    view, tails = as_fit(fit, network), interval_quantiles(prob)
+    view, tails = as_fit(fit, network).with_data(name, by), interval_quantiles(prob)
     predictor = view.predictor_with(CONTRAST_DRAWS)
     dependence = PartialDependence(predictor, predictor.codings.get(str(name)) or predictor.coding(name))
     values, mask = [dependence.checked(a), dependence.checked(b)], checked_mask(rows, len(predictor.X))

@@ -43,7 +43,7 @@ def effects(
     It is in the target's units, or in probability. Unless ``output`` names one, it is all the probability
     that moves between classes, or the mean over several targets. A draw without the input counts as 0.
     """
-    fit, tails = as_fit(idata, network), interval_quantiles(prob)
+    (fit, output), tails = as_fit(idata, network).narrowed(output), interval_quantiles(prob)
     predictor = fit.predictor
     index, rows = None if output is None else predictor.output_index(output), {}
     for name in named_inputs(fit, inputs):
@@ -71,7 +71,13 @@ def exchanged(predictor: Predictor, X: np.ndarray, names: list[str]) -> np.ndarr
 
 
 def effect_curve(
-    idata: Trace, input: str, prob: float = 0.9, points: int = 40, network: str | None = None
+    idata: Trace,
+    input: str,
+    prob: float = 0.9,
+    points: int = 40,
+    network: str | None = None,
+    *,
+    output: Any = None,
 ) -> pd.DataFrame:
     """Return the partial dependence: the mean prediction with all training rows at one value of ``input``.
 
@@ -81,10 +87,12 @@ def effect_curve(
 
     A date's curve is over the part of it that matters most: weekdays, months, hours, or dates for its trend.
     A name such as "date (season)" or "date (trend)" chooses the part. See ``date_parts``.
+    The argument ``output`` keeps to one class, target or named output.
     """
-    return curve_of(
-        dependence_on(as_fit(idata, network).predictor, input), prob, check_count("points", points, 2)
-    )
+    fit, output = as_fit(idata, network).with_data(input).narrowed(output)
+    name = fit.predictor.outputs[fit.predictor.output_index(output)]
+    curve = curve_of(dependence_on(fit.predictor, input), prob, check_count("points", points, 2))
+    return curve if output is None else curve[curve["output"] == name].reset_index(drop=True)
 
 
 def curve_of(dependence: PartialDependence, prob: float, points: int) -> pd.DataFrame:

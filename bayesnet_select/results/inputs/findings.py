@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesnet_select.checks import check_between
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.results.fit import SelectingFit
+from bayesnet_select.results.fit import Fit, SelectingFit
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.association import associations
 from bayesnet_select.results.inputs.selection import outputs_named
@@ -51,7 +51,8 @@ def findings(
             for one, _ in rows
         )
         found["output"] = pd.Series(outputs, dtype=object)
-    return found.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+    found = found.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+    return found if isinstance(fit, Fit) else view.in_given_names(found)
 
 
 @dataclass(frozen=True, eq=False)

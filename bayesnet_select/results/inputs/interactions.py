@@ -16,16 +16,20 @@ _LEAST_SHARED = 0.05
 
 
 @with_given_names
-def interactions(idata: Trace, top: int = 10, network: str | None = None) -> pd.DataFrame:
+def interactions(
+    idata: Trace, top: int = 10, network: str | None = None, *, output: str | None = None
+) -> pd.DataFrame:
     """Return the ``top`` pairs of inputs, ``first`` and ``second``, with the strongest interaction first.
 
     ``shared_unit`` is the chance that some unit is fed by both, without which they cannot interact.
     ``strength`` is the standard deviation of the part of the mean output that needs both inputs at once,
     over that of the whole output: 0 if their effects add, and about 1 for a pure product. For classes the
     output is the log odds; for costs, counts and survival, the logarithm of the mean or of the hazard.
+    Of several named outputs it is the first, unless ``output`` names another.
     """
     check_count("top", top, 1)
-    fit = as_kind(SelectingFit, idata, network).level
+    fit = as_kind(SelectingFit, idata, network)
+    fit = fit.level if output is None else fit.for_output(output)
     nonlinear = fit.table["nonlinear"].sort_values(ascending=False, kind="stable")
     names = list(nonlinear.index[nonlinear > _LEAST_SHARED][:_CANDIDATES])
     shared = fit.sharing([fit.structures.names.index(name) for name in names])

@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayesnet_select.checks import check_count
 from bayesnet_select.compat.arviz import Trace
-from bayesnet_select.results.fit import SelectingFit
+from bayesnet_select.results.fit import Fit, SelectingFit
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.why_not import why_not
 from bayesnet_select.results.kinds import as_fit, as_kind
@@ -25,7 +25,7 @@ def relevance(idata: Trace, network: str | None = None, *, output: str | None = 
         Where the draws cannot resolve the Bayes factor: 1 if it is at least the figure given, and -1
         if at most. Otherwise 0.
     ``output``
-        Only if the family has several named outputs: those that the input reaches, given that it is in, with
+        Only if there are several named outputs: those that the input reaches, given that it is in, with
         a chance of 0.9, such as "spread" or "level and spread". If none is that sure, "level or spread".
     ``why_not``
         Why the input is not a finding on its own, or "" if it is one. "overlaps with a, b": those inputs
@@ -41,7 +41,8 @@ def relevance(idata: Trace, network: str | None = None, *, output: str | None = 
     The trace of a BARS search gives the first six and the last. An ARD network gives its scales instead.
     """
     fit = as_fit(idata, network).for_output(output)
-    return fit.table.assign(why_not=why_not(fit)) if isinstance(fit, SelectingFit) else fit.table.copy()
+    table = fit.table.assign(why_not=why_not(fit)) if isinstance(fit, SelectingFit) else fit.table.copy()
+    return table if isinstance(idata, Fit) else fit.in_given_names(table)
 
 
 @with_given_names

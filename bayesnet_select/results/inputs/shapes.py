@@ -52,9 +52,9 @@ def shapes(
     A draw without the input has none of these. Levels with no order neither rise nor fall, and have NaN.
     So do the weekdays, the months or the hours, where they are the part of a date that matters most.
     Of several classes, ``output`` names the one that rises or falls. Where the family has several named
-    outputs, such as a level and a spread, the shape is that of the level.
+    outputs, such as a level and a spread, the shape is that of the level, unless ``output`` names another.
     """
-    view = as_fit(fit, network)
+    view, output = as_fit(fit, network).narrowed(output)
     predictor, rows = view.predictor, {}
     index = predictor.output_index(output)
     for row in named_inputs(view, inputs):

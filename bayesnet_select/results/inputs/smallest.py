@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,33 +14,59 @@ from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.findings import findings
 from bayesnet_select.results.inputs.redundancy import regressed_on
 from bayesnet_select.results.kinds import as_fit
-from bayesnet_select.results.prediction.loo import Loo, loo, loo_obstacle, row_groups
+from bayesnet_select.results.prediction.density_subsets import DensitySubsets
+from bayesnet_select.results.prediction.loo import (
+    Loo,
+    loo,
+    loo_obstacle,
+    own_variable,
+    row_groups,
+    variable_loo,
+)
 from bayesnet_select.results.prediction.predictor import Predictor
 
 _ROWS, _LEAST_ROWS, _DRAWS = 600, 100, 32
+_SCORED_ROWS = 2000
 _FILLS = 4  # A row's unknown inputs are filled in this many times.
 _CELLS = 1_000_000  # A wide table gets fewer rows, so that they hold about this many values.
 
 
 @with_given_names
-def smallest_set(fit: Trace, top: int = 30, network: str | None = None) -> pd.DataFrame:
+def smallest_set(
+    fit: Trace, top: int = 30, network: str | None = None, *, var_name: str | None = None, model: Any = None
+) -> pd.DataFrame:
     """Rank the ``top`` inputs by how much they are worth keeping, and score each with those above it.
 
     ``score`` is the log loss, the absolute error or, for survival, the Brier score. ``gap`` is how much worse
     than the full fit's that is expected to be, so it is never negative. The inputs are ``needed`` down to the
     first whose gap is within the ``standard_error`` of a paired comparison on the training rows.
     Forced inputs come first, and are always needed. Then comes the leading input of each finding.
+
+    ``var_name`` names an observed variable of your ``model``, unless it is the only one. The score is then
+    its leave-one-out log loss, and an input is dropped from every network at once.
     """
     view, top = as_fit(fit, network), check_count("top", top, 1)
+    if variable := own_variable(view, var_name, model):
+        subsets = DensitySubsets(variable, network)
+        subsets.score = float(variable_loo(variable, _SCORED_ROWS).scores["score"].iloc[0])
+        return _ranked(subsets.fit, top, list(findings(subsets.fit)["inputs"]), subsets)
     if view.predictor.y is None:
-        raise ValueError("smallest_set needs a built-in likelihood, with X and y in the trace.")
+        raise ValueError(
+            "smallest_set needs a built-in likelihood, with X and y in the trace. For an observed variable "
+            "of your own, name it with var_name=."
+        )
     found = list(findings(view)["inputs"]) if isinstance(view, SelectingFit) else []
     return ranked_subsets(view, top, found, None if loo_obstacle(view) else loo(view))
 
 
 def ranked_subsets(fit: Fit, top: int, found: Sequence[tuple[str, ...]], scored: Loo | None) -> pd.DataFrame:
     """Return the table of ``smallest_set``, given the findings and any leave-one-out predictions."""
-    subsets = _Subsets(fit, scored)
+    return _ranked(fit, top, found, _Subsets(fit, scored))
+
+
+def _ranked(
+    fit: Fit, top: int, found: Sequence[tuple[str, ...]], subsets: "_Subsets | DensitySubsets"
+) -> pd.DataFrame:
     ranked = [name for name in fit.table.index if name in fit.predictor.groups]
     forced, leaders = [name for name in ranked if name in fit.forced], [inputs[0] for inputs in found][:top]
     worth = {name: subsets.gap([one for one in forced + leaders if one != name])[0] for name in leaders}

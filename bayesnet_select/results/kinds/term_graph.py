@@ -1,4 +1,4 @@
-"""A model's Deterministic as a function of the network's X, with all other data as they were fitted."""
+"""A model's variable as a function of its networks' X, with all other data as they were fitted."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -20,19 +20,24 @@ from bayesnet_select.network.graphs import standing_parts, substituted
 from bayesnet_select.network.inputs import before_plain, has_dims, plain
 from bayesnet_select.results.kinds.copies import Copy, find_copy
 from bayesnet_select.results.kinds.network import NetworkFit
+from bayesnet_select.results.kinds.term_inputs import positions_by_input, with_data, with_network
 
 
 class TermGraph:
     """Evaluates the variable for any rows of X. Each comes with the number of the training row behind it.
 
-    X moves the variable through the ``networks`` that read it, the first of which is the fit's own, and
-    through the ``copies`` of its columns. The graph is cut at both, and ``link`` is what remains.
+    X has the inputs of every network that the variable follows, with the fit's own first, and then the
+    ``varied`` data. It moves the variable through the ``networks`` and through the ``copies`` of its columns.
+    The graph is cut at both, and ``link`` is what remains.
     """
 
-    def __init__(self, fit: NetworkFit, model: Any, variable: Any, not_copied: list[str]) -> None:
-        self.name, self.X, nets = variable.name, fit.predictor.X, networks_in(model)
-        network = next((net for net in nets if net.name == fit.draws.name), None)
-        if network is None or network.output not in ancestors([variable], model.basic_RVs):
+    def __init__(
+        self, fit: NetworkFit, model: Any, variable: Any, not_copied: list[str], varied: tuple[str, ...] = ()
+    ) -> None:
+        self.model, self.variable, self.not_copied, self.name = model, variable, not_copied, variable.name
+        nets, followed = networks_in(model), followed_networks(model, variable)
+        network = next((net for net in followed if net.name == fit.draws.name), None)
+        if network is None:
             raise ValueError(
                 f"{quoted(self.name)} does not follow the output of network {quoted(fit.draws.name)}."
             )
@@ -40,23 +45,19 @@ class TermGraph:
         self._sampled = list(model.free_RVs)
         stops = [*model.observed_RVs, *(one for net in nets for one in (net.weights, net.structure))]
         leaves = [*ancestors([variable], [network.output, *stops])]
-        self._data = _fitted_data(fit.idata, model, leaves)
-        self.inputs = {
-            name: fit.predictor.positions(one.columns) for name, one in fit.predictor.codings.items()
-        }
-        self._copied = {name: columns for name, columns in self.inputs.items() if name not in not_copied}
+        self._data = fitted_data(fit.idata, model, leaves)
+        fits = {net: NetworkFit(fit.idata, net.name) for net in followed if net is not network}
+        self._build_table(fit, list(fits.values()), varied)
         centres = [net.centre for net in nets if net.centre is not None]
-        self._find_copies(before_plain(network.X), centres)
+        self._find_copies(before_plain(network.X), centres, varied)
 
         others = [
             net
-            for net in nets
-            if net is not network
-            and net.output in ancestors([variable], model.basic_RVs)
-            and self._reads([net.X], self.copies, model.basic_RVs)
+            for net in fits
+            if self._reads([net.X], self.copies, model.basic_RVs)
             and not self._reads([net.X], model.free_RVs, model.basic_RVs)
         ]
-        self.networks = [fit, *(NetworkFit(fit.idata, net.name) for net in others)]
+        self.networks = [fit, *(fits[net] for net in others)]
         self._outputs = [net.output for net in (network, *others)]
         self._refuse_latent_paths(variable, model)
         self._other_X = [self._compiled(net.X, [])(0) for net in others]
@@ -88,18 +89,36 @@ class TermGraph:
 
     def network_inputs(self, X: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
         """Return the X of each network."""
-        return [X, *(one(rows, self.copies_at(X, rows), X[:, :0]) for one in self._other_X)]
+        return [X[:, : self._width], *(one(rows, self.copies_at(X, rows), X[:, :0]) for one in self._other_X)]
 
     def copies_at(self, X: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
         change = X - self.X[rows]
         return [np.moveaxis(copy.at(rows, change), 0, axis) for copy, axis in self.copies.values()]
 
-    def _find_copies(self, network_X: Any, centres: list[Any]) -> None:
+    def _build_table(self, fit: NetworkFit, others: list[NetworkFit], varied: tuple[str, ...]) -> None:
+        table, self._width = fit.predictor, len(fit.draws.layout.columns)
+        for other in others:
+            if other.has_rows and len(other.predictor.X) == len(table.X):
+                table = with_network(table, other.draws.name, other.predictor, self.not_copied)
+        for name in varied:
+            if self.model[name] not in self._data:
+                raise ValueError(f"{quoted(self.name)} does not read {quoted(name)}, so that has no effect.")
+            table = with_data(table, name, self._data[self.model[name]], self.not_copied)
+        self.table, self.X = table, table.X  # Of this predictor, only the rows and their names hold.
+        self.groups = {name: table.positions(columns) for name, columns in table.groups.items()}
+        aliases = [name for name in varied if name not in table.groups]
+        self.inputs = positions_by_input(table, aliases)
+        self._copied = positions_by_input(table, [*aliases, *self.not_copied])
+
+    def _find_copies(self, network_X: Any, centres: list[Any], varied: tuple[str, ...]) -> None:
+        identity = np.eye(self.X.shape[1])
         self.copies: dict[Any, tuple[Copy, int]] = {}  # Each comes with the axis that has its rows.
         self.doubtful: dict[str, Any] = {}  # These inputs have an array that follows them in an unknown way.
         for leaf, values in self._data.items():
             if leaf is network_X:
-                self.copies[leaf] = Copy(self.X, np.eye(self.X.shape[1])), 0
+                self.copies[leaf] = Copy(self.X[:, : self._width], identity[:, : self._width]), 0
+            elif leaf.name in varied and leaf.name in self.groups:
+                self.copies[leaf] = Copy(values, identity[:, self.groups[leaf.name]]), 0
             elif len(self.X) in values.shape and leaf not in centres:
                 axis = values.shape.index(len(self.X))
                 copy, doubtful = find_copy(np.moveaxis(values, axis, 0), self.X, self._copied)
@@ -149,14 +168,14 @@ class TermGraph:
             raise ValueError(f"The trace lacks {listed(lacking)}. Sample again with that in var_names.")
         data = [one for one in self._data if one in read and one not in self.copies]
         data = [one for one in data if not isinstance(one, Constant)]
-        stand_ins = {one: _stand_in(one) for one in (*sampled, *data, *outputs)}
-        stand_ins |= {one: _stand_in(one, _is_index(result, one)) for one in self.copies}
-        graph = substituted(result, {one: _like(one, new) for one, new in stand_ins.items()})
+        stand_ins = {one: stand_in(one) for one in (*sampled, *data, *outputs)}
+        stand_ins |= {one: stand_in(one, _is_index(result, one)) for one in self.copies}
+        graph = substituted(result, {one: like(one, new) for one, new in stand_ins.items()})
         if any(map(has_dims, ancestors([graph]))):
             graph = rewrite_graph(graph, include=("lower_xtensor",), clone=False)
         moving = [stand_ins[one] for one in (*self.copies, *outputs)]
         parts = standing_parts(graph, moving, with_constants=True)
-        holders = [_stand_in(one, keeps_type=True) for one in parts]
+        holders = [stand_in(one, keeps_type=True) for one in parts]
         options = {"mode": "FAST_COMPILE", "on_unused_input": "ignore", "allow_input_downcast": True}
         standing = pytensor.function([stand_ins[one] for one in (*sampled, *data)], parts, **options)
         rest = pytensor.function(
@@ -219,7 +238,12 @@ class TermGraph:
             )
 
 
-def _fitted_data(idata: Any, model: Any, variables: list[Any]) -> dict[Any, np.ndarray]:
+def followed_networks(model: Any, variable: Any) -> list[Any]:
+    read = set(ancestors([variable], model.basic_RVs))
+    return [net for net in networks_in(model) if net.output in read]
+
+
+def fitted_data(idata: Any, model: Any, variables: list[Any]) -> dict[Any, np.ndarray]:
     """Return the values that the run saw, for the data, observed variables and constants among these."""
     groups = [group(idata, one) for one in ("constant_data", "observed_data") if one in group_names(idata)]
     held = {name: one[name].values for one in groups for name in one}
@@ -245,13 +269,13 @@ def _is_cast_of(tensor: Any, source: Any) -> bool:
     return (tensor.owner.inputs[0] if is_cast else tensor) is source
 
 
-def _stand_in(variable: Any, keeps_type: bool = True) -> Any:
+def stand_in(variable: Any, keeps_type: bool = True) -> Any:
     """Return a free tensor that can take the variable's place, for any number of rows."""
     shape = tuple(1 if length == 1 else None for length in variable.type.shape)
     return pt.tensor(dtype=variable.dtype if keeps_type else "float64", shape=shape)
 
 
-def _like(variable: Any, tensor: Any) -> Any:
+def like(variable: Any, tensor: Any) -> Any:
     """Give the tensor the variable's named dimensions, if that is from ``pymc.dims``."""
     return pytensor.xtensor.as_xtensor(tensor, variable.type.dims) if has_dims(variable) else tensor
 
@@ -259,7 +283,7 @@ def _like(variable: Any, tensor: Any) -> Any:
 def _is_index(result: Any, leaf: Any) -> bool:
     """Return whether the graph needs this array to hold whole numbers."""
     try:
-        substituted(result, {leaf: _like(leaf, _stand_in(leaf, keeps_type=False))})
+        substituted(result, {leaf: like(leaf, stand_in(leaf, keeps_type=False))})
     except (TypeError, IndexError, ValueError, NotImplementedError):
         return True
     return False

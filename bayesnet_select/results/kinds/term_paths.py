@@ -21,6 +21,7 @@ class Paths:
     The methods take one ``SparseDraws`` for each network, and their arrays are (chain, draw, input).
     """
 
+    names: list[str]  # These are the inputs of all the networks.
     is_direct: np.ndarray  # By input, True if it reaches the variable without passing through a network.
     feeds: list[np.ndarray]  # By network, a matrix that is True where an input moves one of that network's.
     is_read: list[np.ndarray]  # By network, True for each output that the variable reads.
@@ -39,7 +40,9 @@ class Paths:
             cases = zip(links, outputs, fitted, strict=True)
             return any(_differs(link(rows, copies, one), before).any() for link, one, before in cases)
 
-        owners, count = np.array(layouts[0].column_input), len(layouts[0].inputs)
+        owners, count = np.zeros(X.shape[1], dtype=int), len(graph.groups)
+        for at, columns in enumerate(graph.groups.values()):
+            owners[columns] = at
         is_direct = np.zeros(count, dtype=bool)
         feeds = [np.eye(count, len(one.inputs), dtype=bool) & (one is layouts[0]) for one in layouts]
         for at in range(count if graph.copies else 0):
@@ -66,7 +69,7 @@ class Paths:
             for link in links
             for same in np.repeat(rng.integers(len(X), size=(_PROBED_ROWS, 1)), size, axis=1)
         )
-        return cls(is_direct, feeds, np.split(is_read, ends), is_linear)
+        return cls(list(graph.groups), is_direct, feeds, np.split(is_read, ends), is_linear)
 
     def inclusion(self, lives: list[SparseDraws]) -> np.ndarray:
         """Return whether each input has a path to the variable."""
@@ -83,9 +86,15 @@ class Paths:
             feeding.append(live.any_by(owners, len(layout.inputs)))
         return self._of_inputs(feeding)
 
+    def frequencies(self, lives: list[SparseDraws]) -> np.ndarray:
+        """Return each input's mean number of connections that lead to the variable."""
+        pairs = zip(self.feeds, self._read(lives), strict=True)
+        return np.sum([fed @ live.frequencies() for fed, live in pairs], axis=0)
+
     def structures(self, lives: list[SparseDraws]) -> Structures:
         return replace(
             Structures.of_network(lives[0], Family()),
+            names=self.names,
             has_input=np.concatenate(self.inclusion(lives)),
             is_linear=~self.can_bend(lives).any(axis=-1).ravel(),
         )

@@ -17,7 +17,7 @@ from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.results.diagnostics.mixing import indicator_errors
 from bayesnet_select.results.inputs.structures import Structures
 from bayesnet_select.results.kinds.network import NetworkFit
-from bayesnet_select.results.kinds.term_graph import TermGraph
+from bayesnet_select.results.kinds.term_graph import TermGraph, followed_networks
 from bayesnet_select.results.kinds.term_paths import Paths
 from bayesnet_select.results.prediction.predictor import Predictor, spread_draws
 from bayesnet_select.results.verdict import Verdict
@@ -35,9 +35,21 @@ class TermFit(NetworkFit):
     def output_names(self) -> tuple[str, ...]:
         return ()
 
+    @property
+    def given_names(self) -> tuple[str, ...]:
+        return ()
+
+    def with_data(self, *names: Any) -> "TermFit":
+        graph, data = self.graph, [one.name for one in self.graph.model.data_vars]
+        asked = dict.fromkeys(one for one in names if isinstance(one, str))
+        if not (varied := [name for name in asked if name in data and name not in graph.table.codings]):
+            return self
+        wider = TermGraph(graph.networks[0], graph.model, graph.variable, graph.not_copied, tuple(varied))
+        return replace(self, graph=wider)
+
     def predictor_with(self, most: int) -> Predictor:
         """Its X ends with each row's number, so that a row keeps its own offset wherever it is copied."""
-        raw, name = super().predictor_with(most), self.graph.name
+        raw, name = self.graph.table, self.graph.name
         evaluate = self.graph.at_draws(spread_draws(self.draws.live.size.size, most))
 
         def by_draw(X: np.ndarray) -> np.ndarray:
@@ -77,7 +89,9 @@ class TermFit(NetworkFit):
 
     def _table(self) -> pd.DataFrame:
         """Return the network's table, but for inputs that reach the variable otherwise than its output."""
-        table, paths = super()._table(), self._paths
+        paths, own = self._paths, len(self.draws.layout.inputs)
+        table = super()._table().reindex(paths.names, fill_value=0)
+        table["frequency"] = paths.frequencies(self._live)
         table["nonlinear"] = paths.can_bend(self._live).mean(axis=(0, 1))
         is_in, count = paths.inclusion(self._live), self.draws.live.size.size
         inclusion, prior = is_in.mean(axis=(0, 1)), self.prior_structures.has_input.mean(axis=0)
@@ -90,8 +104,13 @@ class TermFit(NetworkFit):
             "bayes_factor": np.where(is_open, after / (1 - after) * (1 - before) / before, 1.0),
             "bound": (is_open * np.sign(inclusion - after)).astype("int8"),
         }
-        differs = paths.is_direct | (is_in != self.draws.live.inclusion).any(axis=(0, 1))
+        differs = paths.is_direct | (np.arange(len(table)) >= own)
+        differs[:own] |= (is_in[..., :own] != self.draws.live.inclusion).any(axis=(0, 1))
         return table.assign(**{key: np.where(differs, one, table[key]) for key, one in columns.items()})
+
+    @property
+    def inclusion_by_chain(self) -> pd.DataFrame:
+        return pd.DataFrame(self._paths.inclusion(self._live).mean(axis=1).T, self._paths.names)
 
     def _untied(self, table: pd.DataFrame) -> pd.DataFrame:
         return table if self.graph.doubtful else super()._untied(table)
@@ -113,7 +132,7 @@ class TermFit(NetworkFit):
         return "Scores are those of the likelihood. Pass the trace itself."
 
     def verdict(self) -> Verdict:
-        return NetworkFit(self.idata, self.network).verdict()
+        return NetworkFit(self.idata).verdict()
 
 
 def in_terms_of(
@@ -121,15 +140,32 @@ def in_terms_of(
 ) -> TermFit:
     """Pass this in place of the trace, for effects, curves, contrasts and a report on this Deterministic.
 
-    The variable must follow the network's output row by row. An input moves it along every path: through the
-    network, through its ``pm.Data``, through another network, and through any array that copies the input's
-    column. All else stays as each training row had it when the model was sampled.
+    The variable must follow the output of one or more networks, row by row. An input of any of them moves it
+    along every path: through each network, through its ``pm.Data``, and through any array that copies the
+    input's column. All else stays as each training row had it when the model was sampled.
 
+    ``contrast`` and ``effect_curve`` also take the name of any ``pm.Data`` with a value for each row.
+    ``network`` chooses whose units and connections are shown, and by default it is the first.
     ``not_copied`` names inputs that no other array of the model is made from, however alike they look.
     """
-    model, fit = pm.modelcontext(model), NetworkFit(trace_of(idata), network)
+    model = pm.modelcontext(model)
     known = {one.name: one for one in model.deterministics}
     if name not in known:
         raise ValueError(f"The model has no Deterministic named {quoted(name)}. {suggestion(name, known)}")
-    apart = [fit.predictor.coding(one).name for one in as_list(not_copied)]
-    return TermFit(fit.idata, fit.draws.name, graph=TermGraph(fit, model, known[name], apart))
+    apart = list(map(str, as_list(not_copied)))
+    fit = term_fit(trace_of(idata), model, known[name], network, apart)
+    for one in apart:
+        fit.graph.table.coding(one)  # This refuses a name that is no input.
+    return fit
+
+
+def term_fit(
+    idata: Trace, model: Any, variable: Any, network: str | None, not_copied: Iterable[str] = ()
+) -> TermFit:
+    """Return the fit in terms of any named tensor of the model."""
+    names = [network] if network else [net.name for net in followed_networks(model, variable)]
+    if not names:
+        raise ValueError(f"{quoted(variable.name)} does not follow the output of any network.")
+    fits = [NetworkFit(idata, name) for name in names]
+    fit = next((one for one in fits if one.has_rows), fits[0])
+    return TermFit(idata, fit.draws.name, graph=TermGraph(fit, model, variable, list(not_copied)))

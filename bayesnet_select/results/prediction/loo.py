@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,11 @@ from bayesnet_select.network.clusters import design_of, spread_levels
 from bayesnet_select.network.drift import DriftEffects
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.kinds import as_fit
+from bayesnet_select.results.kinds.terms import TermFit
+from bayesnet_select.results.prediction.density_subsets import DensitySubsets
 from bayesnet_select.results.prediction.integration import integrated, integrated_drift
-from bayesnet_select.results.prediction.predictor import Predictor
+from bayesnet_select.results.prediction.observed import ObservedVariable
+from bayesnet_select.results.prediction.predictor import Predictor, spread_draws
 from bayesnet_select.results.prediction.refit import FOLDS, can_refit, refits
 
 _MOST_DRAWS = 2000
@@ -57,7 +60,15 @@ class LeftOut(NamedTuple):
     intervals: np.ndarray  # The shape is (row, 2), or (row, 0) if the target is not a number.
 
 
-def loo(idata: Trace, max_rows: int = 2000, network: str | None = None, *, refit: bool = False) -> Loo:
+def loo(
+    idata: Trace,
+    max_rows: int = 2000,
+    network: str | None = None,
+    *,
+    refit: bool = False,
+    var_name: str | None = None,
+    model: Any = None,
+) -> Loo:
     """Return leave-one-out scores on at most ``max_rows`` of the training rows, chosen at random.
 
     The importance weights come from each row's term in the likelihood, the squared error included, and
@@ -68,8 +79,14 @@ def loo(idata: Trace, max_rows: int = 2000, network: str | None = None, *, refit
     With ``refit``, if over 3% of the rows are unreliable, an estimator's sparse network without clusters is
     fitted again in five folds instead, which keep stretches of time whole. Those are short runs on fewer
     rows, so they err on the cautious side.
+
+    ``var_name`` names an observed variable of your own, unless it is the only one. Its log loss is minus
+    ArviZ's elpd over the rows, from the ``model`` or else the trace's ``log_likelihood``. Predictions and a
+    baseline need the model. One row is left out at a time, so its random effects are known from the others.
     """
     fit = as_fit(idata, network)
+    if variable := own_variable(fit, var_name, model):
+        return _with_baseline(variable_loo(variable, check_count("max_rows", max_rows, 2)), variable, network)
     if obstacle := loo_obstacle(fit):
         raise ValueError(obstacle)
     draws = _MOST_DRAWS // (2 if len(fit.predictor.X) > _TALL_ROWS else 1)
@@ -94,6 +111,45 @@ def loo(idata: Trace, max_rows: int = 2000, network: str | None = None, *, refit
         pd.DataFrame(found.intervals, index, ["lower", "upper"]) if found.intervals.size else None,
         folds,
     )
+
+
+def own_variable(fit: Fit, name: str | None, model: Any) -> ObservedVariable | None:
+    """Return the observed variable to score, or None if it is a built-in likelihood that is meant."""
+    if name is None and (fit.record is not None or isinstance(fit, TermFit)):
+        return None
+    return ObservedVariable.named(fit.idata, name, model)
+
+
+def variable_loo(variable: ObservedVariable, most: int) -> Loo:
+    """Score an observed variable of a hand-written model, without a baseline."""
+    if variable.draw_count < _LEAST_DRAWS:
+        raise ValueError(f"loo needs {_LEAST_DRAWS} draws or more. Raise draws.")
+    draws = spread_draws(variable.draw_count, _MOST_DRAWS // 2)
+    densities = variable.log_densities(draws)
+    rows = np.sort(np.random.default_rng(0).permutation(len(densities))[:most])
+    (weights, unreliable), index = _importance(densities[rows]), pd.Index(rows, name="row")
+    loss = -logsumexp(densities[rows], 1, weights)
+    scores = {"score": loss.mean(), "standard_error": loss.std() / math.sqrt(len(loss)), "baseline": np.nan}
+    predictions, intervals = pd.DataFrame(index=index), None
+    if (new := variable.new_values(draws)) is not None and variable.has_classes:
+        chances = {str(k): (weights * (new[rows] == k)).sum(axis=1) for k in range(new.max() + 1)}
+        predictions = pd.DataFrame(chances, index)
+    elif new is not None:
+        predictions[variable.name] = (weights * new[rows]).sum(axis=1)
+        ends = np.quantile(new[rows], interval_quantiles(COVERAGE), 1, weights=weights, method="inverted_cdf")
+        intervals = pd.DataFrame(ends.T, index, ["lower", "upper"], float)
+    pointwise = pd.DataFrame({"log_loss": loss}, index)
+    return Loo(
+        pd.DataFrame(scores, ["log_loss"]), predictions, index[unreliable].tolist(), pointwise, intervals
+    )
+
+
+def _with_baseline(found: Loo, variable: ObservedVariable, network: str | None) -> Loo:
+    try:
+        gap = DensitySubsets(variable, network).gap([])[0]
+    except ValueError:  # There is no model, or the variable does not follow the inputs row by row.
+        return found
+    return replace(found, scores=found.scores.assign(baseline=found.scores["score"] + gap))
 
 
 def scored_rows(predictor: Predictor, most: int) -> np.ndarray:

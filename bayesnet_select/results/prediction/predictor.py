@@ -106,10 +106,17 @@ class Predictor:
         return self.linear(X)[..., : 1 if self.family.outputs[1:] else None]
 
     def for_output(self, output: int) -> "Predictor":
-        """Return a predictor of the exponential of a later named output, relative to a typical row's.
+        """Return a predictor of one named output, as it is if no family says what it stands for.
 
-        The first output stands for the mean, so its predictor is this one.
+        A family's first stands for the mean, and a later one's exponential is relative to a typical row's.
         """
+        if self.family.name is None:
+            return replace(
+                self,
+                by_draw=lambda X: self.by_draw(X)[..., output, None],
+                linear=lambda X: self.linear(X)[..., output, None],
+                outputs=[self.outputs[output]],
+            )
         if not output:
             return self
         typical = self.linear(self.background(MEAN_ROWS))[..., output, None].mean(axis=0)
@@ -242,10 +249,12 @@ def prediction_names(draws: NetworkDraws, record: FitRecord | None) -> list[str]
         return family.prediction_names(record.outputs)
     if family.has_classes:
         classes = family.mean(np.zeros((1, 1, count)), draws[:1, :1].by_draw).shape[-1]
-        return [str(code) for code in range(classes)]
+        return (
+            list(draws.given_names) if len(draws.given_names) == classes else list(map(str, range(classes)))
+        )
     if family.task is None and count > 1:
-        return [f"output{index}" for index in range(count)]
-    return family.prediction_names(["output" if family.y_columns == 1 else "time"])
+        return list(draws.given_names) or [f"output{index}" for index in range(count)]
+    return family.prediction_names([(*draws.given_names, "output")[0] if family.y_columns == 1 else "time"])
 
 
 def _as_given(X: np.ndarray, columns: Sequence[str]) -> dict[str, InputCoding]:
