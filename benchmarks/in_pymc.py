@@ -1,9 +1,13 @@
-"""Plain ``pm.sample``: ordinary likelihoods beside the built-in terms and the estimators."""
+"""Plain ``pm.sample``: ordinary models beside the built-in terms, the estimators and pymc-bart."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,7 +19,7 @@ from bayesnet_select.compat.arviz import az
 from bayesnet_select.families import Family
 from bayesnet_select.network.draws import NetworkDraws
 from bayesnet_select.results.diagnostics.mixing import effective_draws
-from benchmarks import problems
+from benchmarks import gallery, problems
 from benchmarks.peers import QUIET
 from benchmarks.tables import Table, cpu_timed, target
 
@@ -27,7 +31,9 @@ def run(quick: bool) -> Iterator[Table]:
     draws, seeds = (20, range(1)) if quick else (2000, range(5))
     yield _beside_the_term(draws, seeds)
     yield _beside_the_estimator(2 * draws, seeds)
+    yield beside_bart(list(gallery.MODELS)[: 1 if quick else None], draws // 2, range(1 if quick else 10))
     if not quick:
+        yield first_compile(list(gallery.MODELS))
         yield Table(f"{SITES} random intercepts, with pm.sample's defaults", list(map(_hierarchy, seeds)))
 
 
@@ -83,8 +89,47 @@ def _beside_the_term(draws: int, seeds: range) -> Table:
     for name, (add, family) in list(written.items())[: len(seeds)]:
         rate, built_in = rate_with(add), rate_with(terms[family])
         rows.append({"likelihood": name, RATE: rate, "built in": built_in, "ratio": rate / built_in})
-    rows[0]["target"] = target(rows[0]["ratio"] >= 0.5, "half")
+        rows[-1]["target"] = target(rate / built_in >= 0.5, "half")
     return Table(f"{ROWS} rows, {COLUMNS} inputs, 2 chains of {draws:,} draws: medians over seeds", rows)
+
+
+def _gallery_run(name: str, kit: str, draws: int, seed: int) -> tuple[Any, float]:
+    """Return the trace, and the effective draws a CPU second of the model's functions at the median row."""
+    with gallery.built(name, kit, seed):
+        idata, seconds = _timed_sample(draws, seed, tune=draws)
+    watched = np.moveaxis(idata["posterior"]["watched"].values, -1, 0)
+    return idata, float(np.median([effective_draws(one) for one in watched])) / seconds
+
+
+def beside_bart(names: list[str], draws: int, seeds: range) -> Table:
+    """Each seed has its own data. BART is slow, so it gets the first seed alone."""
+    rows = []
+    for name in names:
+        runs = (_gallery_run(name, "network", draws, seed) for seed in seeds)
+        sound, rates = zip(*((bns.diagnose(idata).ok, rate) for idata, rate in runs), strict=True)
+        rate, theirs = float(np.median(rates)), _gallery_run(name, "BART", draws, seeds[0])[1]
+        verdicts = {"sound": f"{sum(sound)} of {len(sound)}", "wanted": target(np.mean(sound) >= 0.9, "90%")}
+        speeds = {RATE: rate, "BART's": theirs, "ratio": rate / theirs}
+        rows.append({"model": name, **verdicts, **speeds, "target": target(rate >= 30 * theirs, "30")})
+    return Table(f"Four models, {gallery.ROWS} rows, 2 chains of {draws:,} draws: beside pymc-bart", rows)
+
+
+def first_compile(names: list[str]) -> Table:
+    """Each is a new process with an empty PyTensor cache. This package's own kernel is compiled already."""
+
+    def seconds(name: str, kit: str) -> float:
+        with TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", gallery.__name__, name, kit]
+            environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={folder}"}
+            done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+        return float(done.stdout.split()[-1])
+
+    rows = []
+    for name in names:
+        ours, linear = seconds(name, "network"), seconds(name, "linear")
+        times = {"network": ours, "linear term": linear, "ratio": ours / linear}
+        rows.append({"model": name, **times, "target": target(ours <= 1.5 * linear, "1.5")})
+    return Table("CPU seconds from building a model to its first draw, with nothing cached", rows)
 
 
 def _beside_the_estimator(draws: int, seeds: range) -> Table:
