@@ -1,9 +1,11 @@
-"""Findings: the smallest disjoint sets of correlated inputs of which at least one is in."""
+"""Findings: disjoint sets of correlated inputs of which at least one is in."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
 
 from bayesnet_select.checks import check_between
 from bayesnet_select.compat.arviz import Trace
@@ -19,7 +21,7 @@ LEAST_ASSOCIATION = 0.5
 LEAST_FACTOR = 3
 
 _COPY_ASSOCIATION = 0.99
-_COPY_SHARE = 1 / 3  # A near-copy joins a set if it has this share of its twin's inclusion.
+_LEAST_GAIN = 0.01
 _CANDIDATES = 300
 _LEAST_INCLUSION = 0.002
 
@@ -85,50 +87,36 @@ class _Pool:
         chance, prior_odds = self.chance(members), np.expm1(np.log1p(self.prior_odds[members]).sum())
         return bool(chance >= LEAST_FACTOR * prior_odds * (1 - chance))
 
-    def partners(self, members: list[int], free: np.ndarray) -> np.ndarray:
-        """Return the unassigned inputs that are associated with every member."""
-        fits = free & (self.association[members] >= LEAST_ASSOCIATION).all(axis=0)
-        fits[members] = False
-        return np.flatnonzero(fits)
+    def is_finding(self, members: list[int], level: float) -> bool:
+        return bool(members) and self.chance(members) >= level and self.has_evidence(members)
 
 
 def _disjoint(pool: _Pool, level: float) -> list[list[int]]:
-    """Return disjoint findings: grow a set from each input, keep the smallest, and regrow any it overlaps."""
-    free, found = np.ones(len(pool.inclusion), dtype=bool), []
-    grown = {seed: _grow(pool, seed, free, level) for seed in range(len(free))}
-    while grown := {seed: members for seed, members in grown.items() if members and free[seed]}:
-        best = _with_copies(pool, min(grown.values(), key=lambda one: (len(one), -pool.chance(one))), free)
-        found.append(sorted(best))
-        free[best] = False
-        for seed, members in grown.items():
-            if free[seed] and not free[members].all():
-                grown[seed] = _grow(pool, seed, free, level)
+    """Climb a complete-linkage tree of the inputs, and take a finding from the first branch that holds one.
+
+    The table alone shapes the tree. Sets that were grown from the draws would follow their Monte Carlo error.
+    """
+    branches, found = [[one] for one in range(len(pool.inclusion))], []
+    merges = linkage(squareform(1 - pool.association, checks=False).clip(0), "complete")
+    next_height = {int(child): height for *children, height, _ in merges for child in children}
+    for left, right, _, _ in merges:
+        branch, members = sorted(branches[int(left)] + branches[int(right)]), list[int]()
+        # Near-copies go together, since chance alone would decide which of them to leave out.
+        if next_height.get(len(branches), 1.0) > 1 - _COPY_ASSOCIATION:
+            for one in branch:
+                if (pool.association[one, members] >= LEAST_ASSOCIATION).all():
+                    members.append(one)
+        if pool.is_finding(members, level):
+            found.append(_without_idle(pool, members, level))
+            branch = [one for one in branch if one not in found[-1]]
+        branches.append(branch)
     return found
 
 
-def _grow(pool: _Pool, seed: int, free: np.ndarray, level: float) -> list[int]:
-    """Grow a finding from one input, greedily adding the most probability. Return [] if there is none."""
-    members, all_out = [seed], np.flatnonzero(~pool.is_in[seed])
-    while (chance := pool.chance(members)) < level or not pool.has_evidence(members):
-        partners = pool.partners(members, free)
-        gains = pool.is_in[np.ix_(partners, all_out)] @ pool.shares[all_out]
-        if not gains.any() or chance + gains.sum() < level:
-            return []
-        members.append(int(partners[gains.argmax()]))
-        all_out = all_out[~pool.is_in[members[-1], all_out]]
-    for member in sorted(members, reverse=True):
+def _without_idle(pool: _Pool, members: list[int], level: float) -> list[int]:
+    """Drop the members that add next to nothing to a finding's probability."""
+    for member in members[::-1]:
         others = [other for other in members if other != member]
-        if pool.chance(others) >= level and pool.has_evidence(others):
+        if pool.chance(members) - pool.chance(others) < _LEAST_GAIN and pool.is_finding(others, level):
             members = others
-    return members
-
-
-def _with_copies(pool: _Pool, members: list[int], free: np.ndarray) -> list[int]:
-    """Add the members' near-copies, since chance alone decides which of them a smallest set leaves out."""
-    twins, members = np.array(members), list(members)
-    for other in pool.partners(members, free).tolist():
-        close = twins[pool.association[other, twins] > _COPY_ASSOCIATION]
-        is_copy = (pool.inclusion[other] >= _COPY_SHARE * pool.inclusion[close]).any()
-        if is_copy and other in pool.partners(members, free):
-            members.append(other)
     return members
