@@ -9,7 +9,6 @@ from scipy.special import expit
 import bayesnet_select as bns
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.draws import NetworkDraws
-from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE
 from bayesnet_select.network.sparse_draws import SparseDraws
 from benchmarks.tables import Table, target
 
@@ -59,7 +58,8 @@ def _one_set(seed: int, draws: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         X, structure = rng.standard_normal((ROWS, COLUMNS)), prior.draw(layout, 1, rng)[None]
         X[:, :6] += 3 * rng.standard_normal((ROWS, 2)).repeat(3, axis=1)  # two trios, correlated at 0.9
         X = (X - X.mean(axis=0)) / X.std(axis=0)
-        weights = rng.normal(0, np.sqrt(VARIANCE_SCALE / rng.gamma(VARIANCE_SHAPE))[layout.layers])
+        tables = prior.tables(layout)
+        weights = rng.normal(0, np.sqrt(tables.variance_scale / rng.gamma(tables.variance_shape))[layout.layers])
         truth = NetworkDraws("truth", layout, prior, "auto", SparseDraws.of(layout, structure, weights), X)
         y = rng.random(ROWS) < expit(truth.predictions(X).ravel())
     fit = bns.BNNClassifier(UNITS, "categorical", draws=draws, n_jobs=1, random_state=seed, progressbar=False)

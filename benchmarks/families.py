@@ -16,7 +16,6 @@ from bayesnet_select.network.clusters import SCALE_PRIOR
 from bayesnet_select.network.connections import Layout
 from bayesnet_select.network.draws import NetworkDraws
 from bayesnet_select.network.drift import log_memory_prior
-from bayesnet_select.network.priors import VARIANCE_SCALE, VARIANCE_SHAPE
 from bayesnet_select.network.sparse_draws import SparseDraws
 from bayesnet_select.runs.chains import Chains, sample
 from bayesnet_select.sampler.chain import Sampler
@@ -117,7 +116,8 @@ def _calibration(name: str, kind: str, sets: int) -> dict[str, Any]:
         rng = np.random.default_rng(seed)
         X = 0.3 * rng.standard_normal((ROWS, COLUMNS))  # narrow, so that many inputs stay in doubt
         X[:, ::2] = X[::CLUSTER_ROWS, ::2].repeat(CLUSTER_ROWS, axis=0)
-        weights = rng.normal(0, np.sqrt(VARIANCE_SCALE / rng.gamma(VARIANCE_SHAPE))[layout.layers])
+        tables = PRIOR.tables(layout)
+        weights = rng.normal(0, np.sqrt(tables.variance_scale / rng.gamma(tables.variance_shape))[layout.layers])
         truth = SparseDraws.of(layout, PRIOR.draw(layout, 1, rng)[None], weights)
         output = NetworkDraws("truth", layout, PRIOR, "auto", truth, X).predictions(X)[0, 0]
         own, scale = {key: values[seed] for key, values in drawn.items()}, abs(rng.normal(0, SCALE_PRIOR))

@@ -29,29 +29,29 @@ def run(quick: bool) -> Iterator[Table]:
     if quick:
         return
     yield _growth("columns", [(1000, 10), (1000, 100), (1000, 1000)], draws)
-    rows = [_alone(_large_wide, seed) for seed in range(3)]
+    rows = [alone(_large_wide, seed) for seed in range(3)]
     for row in rows:
         row["target"] = target(row["exact"] and row["peak GB"] < 1.5, "exact, under 1.5 GB")
     yield Table("Wide: 10,000 rows, 1,000 columns, categorical", rows)
-    rows = [_alone(_very_wide, columns, seed) for seed in range(2) for columns in (2000, 20_000)]
+    rows = [alone(_very_wide, columns, seed) for seed in range(2) for columns in (2000, 20_000)]
     for narrow, row in zip(rows[::2], rows[1::2], strict=True):
         is_met = row["exact"] and row["peak GB"] < 1.5 and row["CPU s"] <= 12 * narrow["CPU s"]
         row["target"] = target(is_met, "exact, under 1.5 GB, 12 times the time")
     yield Table("Very wide: 300 rows; a slope, a saturating effect and an absolute value", rows)
-    yield Table("Gene expression: the seven tissues of dslabs, from 500 genes", [_alone(_tissues)])
-    row = _alone(_predict, 1_000_000)
+    yield Table("Gene expression: the seven tissues of dslabs, from 500 genes", [alone(_tissues)])
+    row = alone(_predict, 1_000_000)
     yield Table("Prediction", [row | {"target": target(row["peak GB"] < 1, "under 1 GB")}])
 
 
 def _growth(what: str, sizes: list[tuple[int, int]], draws: int) -> Table:
-    rows = [_alone(_fit, *size, draws) for size in sizes]
+    rows = [alone(_fit, *size, draws) for size in sizes]
     for row in rows[1:]:
         row["over linear"] = row["ms a draw"] / rows[0]["ms a draw"] * rows[0][what] / row[what]
         row["target"] = target(row["over linear"] <= 1, "at most linear")
     return Table(f"More {what}: five-input, 2 chains of {draws} + {draws} draws", rows)
 
 
-def _alone(job: Callable[..., Row], *arguments: Any) -> Row:
+def alone(job: Callable[..., Row], *arguments: Any) -> Row:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak, job, *arguments).result()
 

@@ -60,7 +60,7 @@ def run(quick: bool) -> Iterator[Table]:
             **ours,
         ),
     }
-    yield _compare("The default prior, 10 units, tau 2", runners, splits, 500)
+    yield _compare("The default prior, tau 2", runners, splits, 500)
     yield _waiting(splits[0], ours, draws // 2, cold=not quick)
     yield _proposal_cost(draws)
 

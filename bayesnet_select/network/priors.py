@@ -38,9 +38,8 @@ class PriorTables(NamedTuple):
     biases_always_on: bool
     density: float  # A proposed unit connects each output with this probability.
     by_input: np.ndarray
-    by_reach: np.ndarray = np.zeros(
-        (0, 0, 0)
-    )  # Unless it is empty, an input with m links to units adds [width, h, m].
+    # Unless this is empty, an input with m links to units adds its entry [width, h, m].
+    by_reach: np.ndarray = np.zeros((0, 0, 0))
     variance_shape: np.ndarray = VARIANCE_SHAPE
     variance_scale: np.ndarray = VARIANCE_SCALE
 

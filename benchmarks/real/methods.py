@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,11 @@ def ours(split: Split, seed: int, **settings: Any) -> Answer:
     fit = kind(n_jobs=1, random_state=seed, progressbar=False, **settings)
     seconds = cpu_timed(lambda: fit.fit(split.X, split.y))[1]
     return Answer(seconds, list(fit.findings()["inputs"]), None, _predicted(fit, split.X_test), fit)
+
+
+def load_kernel(split: Split) -> None:
+    """Make a token fit, so that loading the kernel is not timed."""
+    ours(replace(split, X=split.X[:1000], y=split.y[:1000]), 0, draws=1, tune=0, hidden_units=0)
 
 
 def _classes(split: Split) -> int:

@@ -56,7 +56,7 @@ def _quietly(job: Callable[[Source, int], list[Row]], source: Source, seed: int)
 
 
 def _answers(everyone: dict[str, Method], split: Split, seed: int) -> dict[str, Answer]:
-    methods.ours(split, seed, draws=1, tune=0, hidden_units=0)  # so that loading the kernel is not timed
+    methods.load_kernel(split)
     return {name: answer for name, method in everyone.items() if (answer := method(split, seed))}
 
 
@@ -74,15 +74,16 @@ def _with_controls(
             selected |= set(answer.fit.select()) if answer.fit else set()
             row |= {"controls": len(split.truth), "selected": len(selected & split.truth)}
         if fit := answer.fit:
-            again = everyone[OURS](split, seed + 1000).fit
+            again = everyone[OURS](split, seed + 1000)
             row |= {
                 "rows": len(split.X),
                 "inputs": split.X.shape[1] - len(split.truth),
                 "likelihood": fit.likelihood_,
                 "findings": len(answer.findings),
+                "repeated": repeated_findings(answer, again),
                 "factors": list(fit.relevance()["bayes_factor"][list(split.truth)]),
                 "passed": fit.diagnose().ok,
-                "gap": (fit.inclusion_probabilities_ - again.inclusion_probabilities_).abs().max(),
+                "gap": (fit.inclusion_probabilities_ - again.fit.inclusion_probabilities_).abs().max(),
                 "chains": fit.idata_["posterior"].sizes["chain"],
             }
             if seed in references:
@@ -93,6 +94,11 @@ def _with_controls(
                 )
         rows.append(row)
     return rows
+
+
+def repeated_findings(answer: Answer, again: Answer) -> int:
+    """Count the findings that the other run also has, with the very same members."""
+    return len(set(map(frozenset, answer.findings or ())) & set(map(frozenset, again.findings or ())))
 
 
 def _planted(everyone: dict[str, Method], signal: str, source: Source, seed: int) -> list[Row]:
@@ -141,6 +147,7 @@ def _by_table(controls: pd.DataFrame) -> Table:
                 "gap between seeds": runs["gap"].max(),
                 "chains": int(runs["chains"].max()),
                 "CPU s": runs["CPU s"].mean(),
+                "CatBoost's": controls.query("table == @name and method == 'CatBoost'")["CPU s"].mean(),
             }
         )
     is_low = all(row["their median factor"] < 1 for row in rows)
@@ -176,6 +183,10 @@ def _settling(controls: pd.DataFrame) -> Table:
     counts = {
         "runs that pass": (passed, 0.95),
         f"runs that another seed repeats within {REPEATS}": (repeats, 0.95),
+        "findings that another seed repeats": (
+            np.arange(runs["findings"].sum()) < runs["repeated"].sum(),
+            0.9,
+        ),
         f"misses: passed, and another seed differs by {CONTRADICTS}": (
             runs["gap"][passed] > CONTRADICTS,
             None,
@@ -190,7 +201,7 @@ def _settling(controls: pd.DataFrame) -> Table:
     ]
     if "CatBoost" in seconds:
         ratios = seconds[OURS] / seconds["CatBoost"]
-        for name, ratio, most in (("median", ratios.median(), 1.5), ("worst", ratios.max(), 5)):
+        for name, ratio, most in (("median", ratios.median(), 1), ("worst", ratios.max(), 5)):
             met = target(ratio <= most, str(most))
             rows.append(
                 {"measure": f"CPU time over CatBoost's, {name}", "value": f"{ratio:.1f}", "target": met}
