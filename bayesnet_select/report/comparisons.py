@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayesnet_select.data.cycles import MONTHS
 from bayesnet_select.report.formatting import Estimate, Rounding
 from bayesnet_select.results.inputs.contrasts import early_and_late, usual_values
 from bayesnet_select.results.inputs.partial_dependence import PartialDependence
@@ -309,7 +310,11 @@ class Effect:
         return [side.to_numpy() for side in sides]
 
     def _support(self, a: Any, b: Any) -> int:
-        return round(min(self.sample.counts[side].sum() for side in self._sides(a, b)))
+        sides = self._sides(a, b)
+        if self.part == "season" and b is not None:  # It is a smooth wave, so the next months count too.
+            near = ([MONTHS[(MONTHS.index(one) + step) % 12] for step in (-1, 0, 1)] for one in (a, b))
+            sides = [self.dependence.observed.isin(months).to_numpy() for months in near]
+        return round(min(self.sample.counts[side].sum() for side in sides))
 
     @cached_property
     def _grid(self) -> np.ndarray:

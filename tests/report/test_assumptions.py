@@ -74,3 +74,9 @@ def test_without_a_column_of_times_the_order_of_the_rows_is_named():
     fit = fitted(SEASON)
     assert fit.select() == ["a"] and "The level drifts with the order of the rows." in said(fit)
     assert np.ptp(Summary(fit._fit).drift.mean) > 30
+
+
+def test_a_season_is_told_although_each_month_has_few_rows():
+    X = pd.DataFrame({"date": pd.date_range("2010-01-01", periods=96, freq="MS")})
+    text = told(planted({"date (season: cos 1) -> output": 1}, X, draws=20))["date"]
+    assert "January to July" in text and "Too few rows" not in text
