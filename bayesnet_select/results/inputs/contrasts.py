@@ -48,6 +48,7 @@ def contrast(
     for each of its levels, or each third of a number. ``difference``, from ``difference_lower`` to
     ``difference_upper``, is then that subgroup's estimate less the first's, and ``rows`` counts its rows.
     The prior pulls subgroups toward one effect, so their intervals are widened to hold a debiased one too.
+    A difference gets the debiased interval, widened to hold its estimate.
 
     Draws without the input count as no effect. ``if_included`` leaves them out, which gives the size of the
     effect if there is one.
@@ -87,7 +88,9 @@ def contrast(
 def _summary(means: np.ndarray, scale: str, tails: Any) -> pd.DataFrame:
     """Return a row for each subgroup and output, from (version, subgroup, draw, 2, output) means.
 
-    The first version is the posterior, which gives the estimates. An interval holds that of every version.
+    The first version is the posterior, which gives the estimates, and any second is debiased. An effect's
+    interval holds that of both. A difference's leaves out the posterior's, whose spike at 0 would hide even a
+    difference of five standard errors.
     """
     effects = _by_draw(means, scale)
     differences = effects - effects[:, :1]
@@ -95,12 +98,17 @@ def _summary(means: np.ndarray, scale: str, tails: Any) -> pd.DataFrame:
     sizes = abs(means[..., 0, :] if scale == "difference" else effects) + abs(effects[:, :1])
     differences[abs(differences) < _ROUNDING * sizes] = 0.0
     estimates = effects[0].mean(axis=1) if scale == "difference" else np.median(effects[0], axis=1)
-    columns = {"estimate": estimates}
-    for prefix, draws in (("", effects), ("difference_", differences)):
-        if prefix:
-            columns["difference"] = np.where(differences[0].any(axis=1), estimates - estimates[0], 0.0)
-        lower, upper = np.quantile(draws, tails, axis=2)
-        columns |= {f"{prefix}lower": lower.min(axis=0), f"{prefix}upper": upper.max(axis=0)}
+    difference = np.where(differences[0].any(axis=1), estimates - estimates[0], 0.0)
+    (lower, upper), (least, most) = (
+        np.quantile(effects, tails, axis=2),
+        np.quantile(differences[-1], tails, axis=1),
+    )
+    columns = {"estimate": estimates, "lower": lower.min(axis=0), "upper": upper.max(axis=0)}
+    columns |= {
+        "difference": difference,
+        "difference_lower": np.minimum(least, difference),
+        "difference_upper": np.maximum(most, difference),
+    }
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
 
 

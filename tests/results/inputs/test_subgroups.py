@@ -29,7 +29,6 @@ from tests.fixtures.traces import (
 )
 
 X = awkward_table()[0]
-DIFFERENCE = ["difference", "difference_lower", "difference_upper"]
 TABLE = standard_inputs(rows=300).assign(arm=np.resize(["z", "x", "y"], 300), age=np.arange(300) / 10)
 
 
@@ -51,18 +50,17 @@ def changes(idata, table):
     return (after - before)[..., -1]
 
 
-def test_the_difference_between_thirds_holds_the_interval_of_the_paired_draws():
+def test_each_third_has_the_mean_of_its_draws_and_holds_their_interval():
     table, third = (
         bns.contrast(interacting(), "a", 0, 1, prob=0.8, by="b"),
         pd.qcut(TABLE["b"], 3, labels=False),
     )
     by_draw = np.array([changes(interacting(), TABLE[third == at]).mean(axis=1) for at in range(3)])
-    for columns, draws in ((["estimate", "lower", "upper"], by_draw), (DIFFERENCE, by_draw - by_draw[0])):
-        expected = [draws.mean(axis=1), *np.quantile(draws, [0.1, 0.9], axis=1)]
-        np.testing.assert_allclose(table[columns[0]], expected[0], atol=1e-9)
-        assert (table[columns[1]] <= expected[1] + 1e-9).all() and (
-            table[columns[2]] >= expected[2] - 1e-9
-        ).all()
+    lower, upper = np.quantile(by_draw, [0.1, 0.9], axis=1)
+    np.testing.assert_allclose(table["estimate"], by_draw.mean(axis=1), atol=1e-9)
+    np.testing.assert_allclose(table["difference"], (by_draw - by_draw[0]).mean(axis=1), atol=1e-9)
+    assert (table["lower"] <= lower + 1e-9).all() and (table["upper"] >= upper - 1e-9).all()
+    assert table["difference"].between(table["difference_lower"], table["difference_upper"]).all()
     assert table.index.name == "b" and table["rows"].tolist() == [100] * 3 and table["difference"].iloc[2] > 1
 
 
@@ -120,6 +118,19 @@ def test_a_difference_that_the_model_has_dropped_gets_the_interval_of_a_regressi
     np.testing.assert_allclose(
         found.iloc[0][["lower", "upper"]], np.sort([*ends[1], 0])[::2], atol=0.4 * errors[1]
     )
+
+
+def test_a_clear_difference_is_found_although_many_draws_lack_it():
+    table = standard_inputs(rows=600)
+    weights = product("a", "b")
+    weights = {
+        name: value * coin(0.6, draws=100) if "output" in name else value for name, value in weights.items()
+    }
+    idata = planted(weights, table, draws=100, hidden_units=4)
+    y = group(idata, "observed_data")
+    y[next(iter(y))].values.flat[:] = 2 * table["a"] * table["b"]
+    found = bns.contrast(idata, "a", 0, 1, by="b")
+    assert (changes(idata, table) == 0).all(axis=1).mean() > 0.2 and found["difference_lower"].iloc[2] > 0.5
 
 
 def test_censored_rows_do_not_bias_the_debiased_risk():
