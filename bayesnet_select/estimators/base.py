@@ -109,6 +109,10 @@ class TraceEstimator(PreparingEstimator):
         default the last class. The baseline is the mean prediction for the training rows. ``exposure`` and
         ``clusters`` are as in ``predict``, and each gets a column, as does the time of a drift.
         """
+        if isinstance(X, pd.Series):
+            raise ValueError(
+                "X is a Series, and must be a table. For one row, use two brackets: X.iloc[[0]]."
+            )
         table = explanation(self._ensemble().for_label(label), self._new_rows(X, exposure, clusters))
         given = self._record.given_names
         table.columns = pd.Index([given.get(name, name) for name in table], tupleize_cols=False)

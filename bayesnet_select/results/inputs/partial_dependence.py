@@ -80,6 +80,9 @@ class PartialDependence:
             is_flag = coding.levels == ("False", "True") and value in (0, 1)
             if level_name(value) not in coding.levels and not is_flag:
                 raise ValueError(f"{name} has no level {quoted(value)}. Choose from {listed(coding.levels)}.")
+        for part in parts_of(coding).values() if isinstance(value, str) else ():
+            if value in part.levels:
+                raise ValueError(f"{quoted(value)} is no date. Name the input as {quoted(part.name)}.")
         return value
 
     def means(

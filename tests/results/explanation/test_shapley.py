@@ -130,6 +130,7 @@ def test_bad_arguments_are_named():
         (lambda: numbers.explain(X, exposure=2), "exposure is for counts"),
         (lambda: saved("v2/every_family/bars.nc").explain(X, clusters=X["c"]), "predicts without clusters"),
         (lambda: classes.explain(X[["a", "b"]]), "missing"),
+        (lambda: classes.explain(X.iloc[0]), "use two brackets"),
         (lambda: bns.BNNRegressor().explain(X), "not fitted"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -67,6 +67,7 @@ def test_a_trend_is_told_as_before():
     [
         (("date (hour)", 3, 25), "from 0 to 24"),
         (("date (weekday)", "Monday", "Sun"), "no level 'Sun'"),
+        (("date", "Monday", "Sunday"), r"Name the input as 'date \(weekday\)'"),
         (("date (week)", 0, 1), r"Did you mean 'date \(weekday\)'"),
     ],
 )
