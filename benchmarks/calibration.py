@@ -59,7 +59,9 @@ def _one_set(seed: int, draws: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         X[:, :6] += 3 * rng.standard_normal((ROWS, 2)).repeat(3, axis=1)  # two trios, correlated at 0.9
         X = (X - X.mean(axis=0)) / X.std(axis=0)
         tables = prior.tables(layout)
-        weights = rng.normal(0, np.sqrt(tables.variance_scale / rng.gamma(tables.variance_shape))[layout.layers])
+        weights = rng.normal(
+            0, np.sqrt(tables.variance_scale / rng.gamma(tables.variance_shape))[layout.layers]
+        )
         truth = NetworkDraws("truth", layout, prior, "auto", SparseDraws.of(layout, structure, weights), X)
         y = rng.random(ROWS) < expit(truth.predictions(X).ravel())
     fit = bns.BNNClassifier(UNITS, "categorical", draws=draws, n_jobs=1, random_state=seed, progressbar=False)

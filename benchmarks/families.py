@@ -117,7 +117,9 @@ def _calibration(name: str, kind: str, sets: int) -> dict[str, Any]:
         X = 0.3 * rng.standard_normal((ROWS, COLUMNS))  # narrow, so that many inputs stay in doubt
         X[:, ::2] = X[::CLUSTER_ROWS, ::2].repeat(CLUSTER_ROWS, axis=0)
         tables = PRIOR.tables(layout)
-        weights = rng.normal(0, np.sqrt(tables.variance_scale / rng.gamma(tables.variance_shape))[layout.layers])
+        weights = rng.normal(
+            0, np.sqrt(tables.variance_scale / rng.gamma(tables.variance_shape))[layout.layers]
+        )
         truth = SparseDraws.of(layout, PRIOR.draw(layout, 1, rng)[None], weights)
         output = NetworkDraws("truth", layout, PRIOR, "auto", truth, X).predictions(X)[0, 0]
         own, scale = {key: values[seed] for key, values in drawn.items()}, abs(rng.normal(0, SCALE_PRIOR))

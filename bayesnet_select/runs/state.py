@@ -38,7 +38,7 @@ def saved_states(states: Sequence[ChainState], problem: Problem) -> dict[str, np
     }
     for tally in ("tried", "accepted"):
         found |= by_move(tally, stacked("tuning", tally), MOVES)
-    if problem.has_small_units:
+    if problem.is_collapsed:
         found |= {f"stand_in_{field}": stacked("tuning", field) for field in _STAND_IN}
     return found | {"draws_made": np.array([state.draws_made for state in states])}
 
@@ -63,7 +63,7 @@ def restored_states(saved: Arrays, problem: Problem) -> list[ChainState]:
             np.zeros(rungs, np.int64),
         )
         for field, default in zip(_STAND_IN, unused, strict=True):
-            parts["tuning"][field] = saved[f"stand_in_{field}"][chain] if problem.has_small_units else default
+            parts["tuning"][field] = saved[f"stand_in_{field}"][chain] if problem.is_collapsed else default
         tuning = Tuning(**parts["tuning"], tried=tallies[0], accepted=tallies[1])
         return ChainState(replicas, tuning, Rungs(**parts["rungs"]), int(saved["draws_made"][chain])).copy()
 

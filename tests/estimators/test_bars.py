@@ -20,7 +20,7 @@ from bayesnet_select.dense.bars.searching import random_search
 from bayesnet_select.estimators.bars import BARSClassifier, BARSRegressor
 from bayesnet_select.estimators.saving import load
 from bayesnet_select.results.kinds import SearchFit, as_fit
-from bayesnet_select.results.prediction.bars import _members, predicting_by_draw
+from bayesnet_select.results.prediction.bars import members_of, predicting_by_draw
 from bayesnet_select.results.verdict import ConvergenceWarning
 from tests.fixtures.sklearn_checks import EXACT_WEIGHTS, SELECTOR, checks
 
@@ -308,7 +308,7 @@ def test_average_best_and_median(pima):
         expected = plain_logistic(X[inputs], y).predict_proba(X_test[inputs])
         np.testing.assert_allclose(chosen.predict_proba(X_test), expected, atol=0.005)
     encoded = pima.encoder_.transform(X_test)
-    shares = [member.share for member in _members(as_fit(pima).search, "average")]
+    shares = [member.share for member in members_of(as_fit(pima).search, "average")]
     np.testing.assert_allclose(shares, pima.models_["probability"][: len(shares)], atol=1e-4)
     # A probability's mean over the weights is a little nearer to one half than its value at their mode.
     by_draw = predicting_by_draw(pima.idata_, 1000)(encoded)
