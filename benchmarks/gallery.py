@@ -1,4 +1,7 @@
-"""Four models in the style of the PyMC gallery, each with a network, with BART, or with a linear term."""
+"""Four models in the style of the PyMC gallery, each with a network, with BART, or with a linear term.
+
+All data are ``pm.Data``, so that what PyTensor compiles for one seed serves the others.
+"""
 
 import os
 import sys
@@ -54,7 +57,7 @@ def _watch(*functions: Any) -> None:
 def varying_noise(kit: Kit, X: np.ndarray, rng: np.random.Generator) -> None:
     y = _level(X) + rng.normal(0, 0.5 * np.exp(0.5 * X[:, 2]))
     mean, log_sd = kit.functions("net", X, y, ["mean", "sd"])
-    pm.Normal("y", mean, pm.math.exp(log_sd), observed=y)
+    pm.Normal("y", mean, pm.math.exp(log_sd), observed=pm.Data("seen", y))
     _watch(mean, log_sd)
 
 
@@ -62,7 +65,9 @@ def treatment(kit: Kit, X: np.ndarray, rng: np.random.Generator) -> None:
     treated = 1.0 * (X[:, 0] + rng.normal(0, 2, ROWS) > 0)
     y = _level(X) + treated * (0.5 + 0.5 * np.tanh(2 * X[:, 2])) + rng.normal(0, 0.5, ROWS)
     (mu,), (tau,) = kit.functions("mu", X, y, ["mu"]), kit.functions("tau", X, y, ["tau"])
-    pm.Normal("y", mu + pm.Data("treated", treated) * tau, pm.HalfNormal("noise"), observed=y)
+    pm.Normal(
+        "y", mu + pm.Data("treated", treated) * tau, pm.HalfNormal("noise"), observed=pm.Data("seen", y)
+    )
     _watch(mu, tau)
 
 
@@ -73,7 +78,7 @@ def quantile(kit: Kit, X: np.ndarray, rng: np.random.Generator) -> None:
         bns.quantile_likelihood("y", net, y, q=LEVEL)
         return _watch(net.output)
     (high,) = kit.functions("net", X, y, ["high"])
-    pm.AsymmetricLaplace("y", q=LEVEL, mu=high, b=pm.HalfNormal("b", 5), observed=y)
+    pm.AsymmetricLaplace("y", q=LEVEL, mu=high, b=pm.HalfNormal("b", 5), observed=pm.Data("seen", y))
     _watch(high)
 
 
@@ -82,7 +87,12 @@ def extra_zeros(kit: Kit, X: np.ndarray, rng: np.random.Generator) -> None:
     y = rng.poisson(np.exp(1 + _level(X) + rng.normal(0, 0.4, SITES)[site])) * (rng.random(ROWS) < 0.75)
     (log_rate,) = kit.functions("net", X, np.log1p(y), ["rate"])
     by_site = pm.ZeroSumNormal("by_site", pm.HalfNormal("spread"), shape=SITES)
-    pm.ZeroInflatedPoisson("y", pm.Beta("psi", 2, 2), pm.math.exp(log_rate + by_site[site]), observed=y)
+    pm.ZeroInflatedPoisson(
+        "y",
+        pm.Beta("psi", 2, 2),
+        pm.math.exp(log_rate + by_site[pm.Data("site", site)]),
+        observed=pm.Data("seen", y),
+    )
     _watch(log_rate)
 
 

@@ -291,9 +291,10 @@ class KernelBlock:
             workspace = self._tied.attach(workspace, self.sampler.problem.rows)
         if self._external is not None:
             workspace = self._external.attach(workspace, self.sampler.problem.rows)
-        if self._is_alone or self._beta is not None or self.moves.moves != "tuned":
+        is_plain = self._external is None and self._tied is None and self.moves.moves == "tuned"
+        if self._is_alone or self._beta is not None or not is_plain:
             return workspace
-        # The other steps' turn costs as much as several rounds of a small network's moves.
+        # The other steps' turn costs as much as several rounds of a small network's cheapest moves.
         rounds = int(np.clip(_BATCH_WORK / 2 / max(self._work, 1), 1, _MOST_ROUNDS))
         return workspace._replace(effort=workspace.effort._replace(rounds=rounds))
 
