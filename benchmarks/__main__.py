@@ -16,6 +16,7 @@ NAMES = (
     "selection",
     "calibration",
     "subgroups",
+    "reports",
     "scale",
     "waits",
     "families",

@@ -69,9 +69,3 @@ def usual_draws(monkeypatch):
 
 def pytest_collection_finish():
     gc.freeze()  # What the imports made is never garbage.
-
-
-@pytest.fixture
-def unrendered(monkeypatch):
-    """Have a report build its figures but not render them, which is most of its time."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)

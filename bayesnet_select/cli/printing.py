@@ -61,9 +61,9 @@ def print_answers(summary: Summary) -> None:
 
     if not summary.findings:
         show([answers.headline], 0)
+    show_sizes("Included on request:", summary.requested)
     show_sizes("Findings, with the probability that at least one of the inputs matters:", summary.findings)
     show_sizes("Less sure:", [one for one in summary.others if one.chance and one.chance > 0.5])
-    show_sizes("Included on request:", [Candidate((row,), None) for row in summary.fit.forced])
     show([*answers.remarks, "Brackets hold 90% intervals."], 0)
     trust = answers.doubts + answers.assumptions + answers.run
     for heading, sentences in (("How well it predicts", answers.accuracy), ("Whether to trust it", trust)):

@@ -152,9 +152,10 @@ class Survival(Family):
 
     def _hazards(self, outputs: np.ndarray, parameters: Parameters) -> Iterator[np.ndarray]:
         """Yield each step's hazard as (row, draw). One step at a time takes little memory."""
-        for step, baseline in enumerate(parameters["baseline"].T):
+        for step, baseline in enumerate(parameters["baseline"].T / self.unit):
             if self.changes or not step:
-                ratio = np.exp(self._log_ratio(outputs, step).clip(-300, 300)) / self.unit
+                ratio = self._log_ratio(outputs, step)
+                np.exp(ratio.clip(-300, 300, out=ratio), out=ratio)
             yield ratio * baseline
 
     def risk(self, outputs: np.ndarray, times: Any, parameters: Parameters) -> np.ndarray:
@@ -162,8 +163,9 @@ class Survival(Family):
         if not self.changes:
             baseline = parameters["baseline"] @ spent.T / self.unit
             return -np.expm1(-np.exp(outputs.clip(max=300)) * baseline)
-        steps = zip(self._hazards(outputs, parameters), spent.T, strict=True)
-        return -np.expm1(-sum(hazard[..., None] * time for hazard, time in steps))
+        reached = spent.T[: max(spent.any(axis=0).sum(), 1)]
+        steps = zip(reached, self._hazards(outputs, parameters), strict=False)
+        return -np.expm1(-sum(hazard[..., None] * time for time, hazard in steps))
 
     def mean(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         return self.risk(outputs, self.horizon, parameters)

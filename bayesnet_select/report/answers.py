@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from bayesnet_select.auto.rows import BLOCKS, COPIES, INDEX
 from bayesnet_select.data.messages import counted
 from bayesnet_select.families import Family
 from bayesnet_select.report.effect_sentences import lead_sentence
@@ -23,11 +24,15 @@ from bayesnet_select.report.summary import Accuracy, Candidate, Summary
 from bayesnet_select.results.fit import Fit, SelectingFit
 from bayesnet_select.results.inputs.findings import LEVEL
 from bayesnet_select.results.inputs.relevance import linear_probability
+from bayesnet_select.results.kinds import NetworkFit
+from bayesnet_select.results.prediction.calibration import Z
 from bayesnet_select.results.prediction.loo import TOLERATED
 
 _WEAK_FACTOR = 3
-_MOST_NAMED, _MOST_LINES, _MOST_FORCED = 12, 4, 2
+_MOST_NAMED, _MOST_LINES, _MOST_FORCED = 12, 5, 2
+_LITTLE_EXPLAINED = 0.2
 _FAIR_SLOPE = 0.8  # A calibration slope between this and its inverse raises no doubt.
+_CLUSTERS_OF = {BLOCKS: " of neighbouring rows", COPIES: " of copies", INDEX: " by their index"}
 _SLOPE_WORDS = {True: "too extreme: high ones are too high, and low ones too low", False: "too cautious"}
 
 
@@ -45,8 +50,10 @@ class Answers(NamedTuple):
     def of(cls, summary: Summary) -> "Answers":
         doubts = list(_doubts(summary))
         likely = [*summary.findings, *(one for one in summary.others if (one.chance or 1) > 0.5)]
-        forced = [Candidate((row,), None) for row in summary.fit.forced[:_MOST_FORCED]]
-        sizes = [(one, size(summary, one)) for one in (likely or summary.others[:1])[:_MOST_LINES] + forced]
+        sizes = [
+            (one, size(summary, one))
+            for one in summary.requested[:_MOST_FORCED] + (likely or summary.others[:1])[:_MOST_LINES]
+        ]
         return cls(
             headline(summary),
             [(one, sentence) for one, sentence in sizes if sentence],
@@ -61,6 +68,8 @@ class Answers(NamedTuple):
 
 def certainty(summary: Summary, inputs: tuple[str, ...], probability: float | None) -> str:
     if probability is None:
+        if inputs[0] in summary.fit.confounders:
+            return "Kept as a confounder"
         return "Included on request" * (inputs[0] in summary.fit.forced)
     return f"Chance that {'one of them' if inputs[1:] else 'it'} matters: {chance(probability)}"
 
@@ -86,29 +95,27 @@ def headline(summary: Summary) -> Markup:
         shown = [
             either(one.inputs) + " (for the spread)" * (one.output == "spread") for one in found[:_MOST_NAMED]
         ]
+        besides = Markup(", besides {}").format(names(summary.fit.forced, 4)) if summary.fit.forced else ""
         more = [f"and {len(found) - len(shown):,} more"] * (len(found) > len(shown))
-        parts.append(Markup("What probably matters: {}.").format(Markup("; ").join(shown + more)))
+        parts.append(Markup("What probably matters{}: {}.").format(besides, Markup("; ").join(shown + more)))
     if others:
         start = "Less sure, but likely" if found else "Nothing is sure. More likely than not to matter"
         parts.append(Markup("{}: {}.").format(start, names(others)))
-    nothing = (
-        Markup("Apart from {}, no input").format(names(summary.fit.forced))
-        if summary.fit.forced
-        else "No input"
-    )
-    return Markup(" ").join(parts) or Markup("{} is likely to matter.").format(nothing)
+    if summary.fit.forced and not parts:
+        return Markup("Apart from {}, no input is likely to matter.").format(names(summary.fit.forced))
+    return Markup(" ").join(parts) or Markup("No input is likely to matter.")
 
 
 def _remarks(summary: Summary) -> Iterator[Markup]:
     if not summary.selects:
         yield Markup("This method ranks the inputs, and does not say which can be dropped.")
         return
-    if any(one.inputs[1:] for one in summary.findings):
+    if any(one.inputs[1:] for one in summary.findings[:_MOST_NAMED]):
         yield Markup("Inputs joined by “or” stand in for each other: the data cannot say which is needed.")
     alone = [one.inputs[0] for one in summary.findings + summary.others if not one.inputs[1:]]
     table = summary.fit.table.loc[alone]
     if (weak := (table["inclusion"] > 0.5) & (table["bayes_factor"] < _WEAK_FACTOR)).any():
-        yield Markup("The evidence is weak for {}: the data did not even triple its odds.").format(
+        yield Markup("The evidence is weak for {}: the data did not even triple the odds.").format(
             names(table.index[weak])
         )
     if (undecided := table["inclusion"] <= 0.5).any():
@@ -129,7 +136,7 @@ def measure_texts(accuracy: Accuracy, key: str) -> list[str]:
     return [
         shown(estimate.value),
         shown.interval(estimate),
-        *map(shown, row.drop(["score", "lower", "upper"])),
+        *map(shown, row.drop(["score", "lower", "upper", "is_better"])),
     ]
 
 
@@ -142,7 +149,7 @@ def _accuracy(summary: Summary) -> Iterator[Markup]:
         start = "On the rows that it was fitted to, which flatters it"
     elif fit.predictor.clusters is not None:
         start = f"In {'clusters' if fit.drift_chance is None else 'stretches of time'} that it has not seen"
-    if summary.outlying_rows:
+    if summary.outlying_rows and not summary.has_many_outliers:
         start += f", apart from {counted(len(summary.outlying_rows), 'outlier')}"
     score, interval, baseline, *_ = measure_texts(accuracy, keys[0])
     words = fit.predictor.family.accuracy_words.format(score=score, interval=interval, baseline=baseline)
@@ -162,7 +169,11 @@ def _accuracy(summary: Summary) -> Iterator[Markup]:
             which, *measure_texts(accuracy, "AUC")
         )
     elif "R²" in keys:
-        yield Markup("It explains {} of the variation {}.").format(*measure_texts(accuracy, "R²"))
+        score, interval, *_ = measure_texts(accuracy, "R²")
+        little = ", so it describes groups better than single rows" * bool(
+            accuracy.measures.loc["R²", "upper"] < _LITTLE_EXPLAINED
+        )
+        yield Markup("It explains {} of the variation {}{}.").format(score, interval, little)
     if accuracy.coverage is not None:
         yield Markup("Its 90% intervals hold {:.0%} of the rows.").format(accuracy.coverage)
 
@@ -170,7 +181,12 @@ def _accuracy(summary: Summary) -> Iterator[Markup]:
 def _smallest_set(summary: Summary) -> Iterator[Markup]:
     """Name the smallest set by how it differs from the findings, and say why it does."""
     table, fit = summary.smallest_set, summary.fit
-    if table.empty or (table["gap"] > table["standard_error"]).all():
+    if table.empty:
+        return
+    if (table["gap"] > Z * table["standard_error"]).all():
+        yield Markup("Even the best {:,} inputs predict worse than all {:,}.").format(
+            len(table), len(fit.table)
+        )
         return
     needed = list(table.index[table["needed"]])
     if not 0 < len(needed) < len(fit.table):
@@ -180,14 +196,16 @@ def _smallest_set(summary: Summary) -> Iterator[Markup]:
     )
     verb = "predict" if needed[1:] else "predicts"
     start = f"{counted(len(needed), 'input')} {verb}{what} about as well as all {len(fit.table):,}"
-    parts = [Markup("{}: {}.").format(start, names(needed))]
     leaders = [one.inputs[0] for one in summary.findings]
-    if left := [one for one in leaders if one not in needed and one not in fit.time_inputs]:
-        words = "matter too, but add" if left[1:] else "matters too, but adds"
-        parts.append(Markup("{} {} little to the prediction.").format(names(left), words))
-    if leaders and (added := [one for one in needed if one not in leaders + fit.forced]):
-        words = "are no findings of their own, but add" if added[1:] else "is no finding of its own, but adds"
-        parts.append(Markup("{} {} to the prediction.").format(names(added), words))
+    left = [one for one in leaders if one not in needed and one not in fit.time_inputs]
+    added = [one for one in needed if one not in leaders + fit.forced] if leaders else []
+    kept = names([one for one in needed if one not in added], _MOST_NAMED)
+    words = "are no findings of their own" if added[1:] else "is no finding of its own"
+    more = Markup(", with {}, which {}").format(names(added, 5), words) if added else ""
+    parts = [Markup("{}: {}{}.").format(start, kept, more)]
+    if left:
+        words = "matter too, they add" if left[1:] else "matters too, it adds"
+        parts.append(Markup("Although {} {} little to the prediction.").format(names(left, 5), words))
     yield Markup(" ").join(parts)
 
 
@@ -217,8 +235,12 @@ def _assumptions(summary: Summary) -> Iterator[Markup]:
         )
     elif fit.has_rows and (predictor := fit.predictor).clusters is not None:
         effects = predictor.effects
-        slopes = dict.fromkeys(predictor.columns[one.column] for one in effects.slopes) if effects else {}
+        owners = {column: key for key, coding in predictor.codings.items() for column in coding.columns}
+        slopes = (
+            dict.fromkeys(owners[predictor.columns[one.column]] for one in effects.slopes) if effects else {}
+        )
         by = Markup(" by {}").format(name(record.clusters_name)) if record and record.clusters_name else ""
+        by = by or _CLUSTERS_OF.get((record and record.clusters_source) or "", "")
         yield Markup(
             "The rows form {:,} clusters{}, each with its own level{}. Effects are for a new cluster."
         ).format(
@@ -232,6 +254,18 @@ def _assumptions(summary: Summary) -> Iterator[Markup]:
         yield Markup("The data count {:.1f} times less than they seem to, since {}.").format(
             record.tempering, cause
         )
+    if fit.confounders:
+        yield Markup("The effect of {} is adjusted for {}, which could confound it.").format(
+            names(one.inputs[0] for one in summary.requested), names(fit.confounders)
+        )
+    if isinstance(fit, NetworkFit) and any((layout := fit.draws.layout).directions):
+        columns = {column for column, sign in zip(layout.columns, layout.directions, strict=True) if sign}
+        held = [row for row, own in layout.groups.items() if columns & set(own)]
+        yield Markup("The direction of the effect was given, and not found, for {}.").format(names(held))
+    if summary.outlying_rows and summary.has_many_outliers:
+        yield Markup(
+            "{:,} rows lie far from their predictions, and had little say. The table may lack their cause."
+        ).format(len(summary.outlying_rows))
     if "change" in fit.output_names:
         yield Markup("Effects are allowed to change with time, so the hazards need not be proportional.")
     if not fit.has_weight_draws:

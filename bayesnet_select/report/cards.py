@@ -12,7 +12,7 @@ from bayesnet_select.report.comparisons import Curve, Effect
 from bayesnet_select.report.formatting import chance, value_text, with_interval
 from bayesnet_select.report.summary import Summary
 
-_MOST_CURVES = 4
+_MOST_CURVES, _MOST_UNSORTED = 4, 4
 _RUG = np.linspace(0.01, 0.99, 50)
 
 
@@ -80,6 +80,8 @@ def _points(effect: Effect) -> Curve:
     a, _, _, before, *_ = effect.comparisons[0]
     rows: list[tuple[Any, ...]] = [(value_text(a), before, before, before)]
     rows += [(value_text(one.b), *(one.before + np.array(one.difference))) for one in effect.comparisons]
+    if len(rows) > _MOST_UNSORTED and not effect.part and not effect.dependence.coding.order:
+        rows[1:] = sorted(rows[1:], key=lambda row: -row[1])
     return Curve(*map(np.array, zip(*rows, strict=True)))
 
 
@@ -104,6 +106,6 @@ def _chart(summary: Summary, effect: Effect, points: Curve, ends: list[np.ndarra
     if not _is_line(effect):
         return dot_chart(title, points, axis, what)
     if effect.is_tied:
-        return line_chart(title, {"": points}, axis, (f"{label}, less that of like rows", what))
+        return line_chart(title, {"": points}, axis, (f"{label}, above that of like rows", what))
     label = "hour of the day" if effect.part == "hour" else label
     return line_chart(title, {"": points}, axis, (label, what), np.unique(effect.dependence.quantiles(_RUG)))

@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesnet_select.plots.style import COLOURS, short, short_names
 from bayesnet_select.report.comparisons import Curve
-from bayesnet_select.report.formatting import value_text
 
 _WIDTH, _HEIGHT, _LINE = 320, 200, 17  # These are pixels, at about the size of a card on a phone.
 _LETTER = 6.3
@@ -38,8 +37,9 @@ class Axis(NamedTuple):
                 dates, formats=["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%S"]
             ).format_ticks(places)
         else:
-            places = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low - margin, high + margin)
-            texts = [f"{100 * one:.6g}%" if is_percent else value_text(one + 0.0) for one in places]
+            places = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low - margin, high + margin)
+            comma = "" if 1700 <= low <= high < 2200 else ","  # These could be years.
+            texts = [f"{100 * one:.6g}%" if is_percent else f"{one + 0.0:{comma}.10g}" for one in places]
         low, high = low - margin, high + margin
         return cls(
             low, high, [(at, text) for at, text in zip(places, texts, strict=True) if low <= at <= high]

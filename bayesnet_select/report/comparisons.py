@@ -1,6 +1,7 @@
 """Measure an input's effect: the mean prediction at a few of its values, among rows like the data."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,7 +13,8 @@ import pandas as pd
 
 from bayesnet_select.data.cycles import MONTHS
 from bayesnet_select.report.formatting import Estimate, Rounding
-from bayesnet_select.results.inputs.contrasts import early_and_late, usual_values
+from bayesnet_select.results.inputs.contrasts import early_and_late, subgroup_summary, usual_values
+from bayesnet_select.results.inputs.debiasing import corrections
 from bayesnet_select.results.inputs.partial_dependence import PartialDependence
 from bayesnet_select.results.inputs.redundancy import regressed_on
 from bayesnet_select.results.inputs.subgroups import subgroups
@@ -26,6 +28,9 @@ _MOST_ROWS, _CURVE_ROWS, _REGRESSION_ROWS = 1200, 120, 1500  # The first is shar
 _GRID = np.array([0.01, 0.04, *np.linspace(0.1, 0.9, 9), 0.96, 0.99])
 _HIDDEN = 3  # The quartiles hide an effect, such as a U, whose range is this many times their difference.
 _TIMES = 16
+_CONTROL = re.compile(
+    r"(?i)[\d_ ]*(control|placebo|none|no|false|obs|observation|untreated|usual|standard)\b"
+)
 
 
 class Comparison(NamedTuple):
@@ -41,7 +46,7 @@ class Comparison(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        return self.difference.lower > 0 or self.difference.upper < 0
+        return self.difference.is_clear
 
 
 class Subgroup(NamedTuple):
@@ -78,6 +83,10 @@ class Sample(NamedTuple):
         order = np.argsort(rough.level(rough.X[rows])[..., -1].mean(axis=1), kind="stable")
         return cls(predictor, rough, counts, rows[order], shares[order])
 
+    def varying(self, name: str) -> "Sample":
+        """Return the sample for changing one input. With the time, the drift changes too."""
+        return self._replace(predictor=self.predictor.varying(name), rough=self.rough.varying(name))
+
     def thinned(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         """Return at most so many rows, spread evenly over the predictions, and their shares."""
         if len(self.ranked) <= most:
@@ -97,6 +106,7 @@ class Effect:
     chance: float | None  # This is None for a forced input, and for a method that does not select.
     is_forced: bool
     held: Sequence[str]
+    loose: Sequence[str]  # These rows of the relevance table follow it too, if they are near-copies of it.
     reached: Sequence[str]  # It surely moves these named outputs.
     asked: int | None  # This is the class to speak of. Without one, it is the output that moves most.
     part: str = ""
@@ -150,13 +160,17 @@ class Effect:
     @cached_property
     def alike(self) -> list[str]:
         """The held inputs that go most closely with this one."""
-        X, predictor = self._X - self._X.mean(axis=0), self.sample.predictor
-        X /= np.maximum(np.linalg.norm(X, axis=0), 1e-300)
-        closeness = pd.Series(np.abs(X[:, self._own].T @ X).max(axis=0))
-        best = pd.Series(
-            {one: closeness[predictor.positions(predictor.codings[one].columns)].max() for one in self.held}
-        )
+        codings = self.sample.predictor.codings
+        best = pd.Series({one: self._closeness(codings[one].columns) for one in self.held})
         return list(best.nlargest(3).loc[lambda top: top > 0.7 * best.max()].index)
+
+    @cached_property
+    def followers(self) -> list[str]:
+        """The rows of the relevance table that move in step with this input."""
+        codings = self.sample.predictor.codings
+        numbers = [one for one in self.loose if one in codings and codings[one].kind != "category"]
+        copies = [one for one in numbers if self._closeness(codings[one].columns[:1]) ** 2 > _TIED]
+        return [*self.inputs[1:], *copies]
 
     @cached_property
     def index(self) -> int:
@@ -186,8 +200,11 @@ class Effect:
         risks = self._rough_means(values, lambda X: rough.averaged(risk, rough.linear(X), X).swapaxes(0, 1))
         return {value: Curve.of(times, 1 - risks[_uses(risks), at]) for at, value in enumerate(values)}
 
-    def by_subgroup(self, name: str) -> list[Subgroup]:
-        """Repeat the leading comparison at each level, or in each third, of another input."""
+    def by_subgroup(self, name: str, rough: Predictor | None = None) -> list[Subgroup]:
+        """Repeat the leading comparison at each level, or in each third, of another input.
+
+        Given a ``rough`` predictor for the residuals, the intervals are widened as those of ``contrast`` are.
+        """
         predictor, lead = self.sample.predictor, self.lead
         assert lead is not None
         groups = subgroups(PartialDependence(predictor, predictor.codings[name]), self.sample.counts > 0)
@@ -195,23 +212,29 @@ class Effect:
         labels = [label for label in groups if sizes[label] >= 2 * _FEW_ROWS][:_MOST_SUBGROUPS]
         if len(labels) < 2:
             return []
-        rng = np.random.default_rng(0)
-        some = [rng.permutation(groups[label])[:_SUBGROUP_ROWS] for label in labels]
-        means = np.stack(
-            [self._draws([lead.a, lead.b], rows, predictor.shares(rows)) for rows in some], axis=2
-        )
-        means = means[_uses(means)]
-        steps = means[:, 1, :, 0] - means[:, 0, :, 0]
-        gaps = (steps - steps[:, :1]) * (abs(steps - steps[:, :1]) > 1e-9 * abs(steps).max())
+        rng, values = np.random.default_rng(0), [lead.a, lead.b]
+        members = [groups[label] for label in labels]
+        some = [
+            (rows, predictor.shares(rows))
+            for rows in (rng.permutation(one)[:_SUBGROUP_ROWS] for one in members)
+        ]
+        means = np.array([self._means(values, *one, predictor.by_draw) for one in some])
+        versions = [means]  # Each is (subgroup, draw, value, output).
+        if rough is not None and rough.y is not None and not self.is_tied:
+            versions.append(
+                means + corrections(predictor, rough, self.dependence.coding, values, members, some)
+            )
+        kept = np.array(versions)[:, :, _uses(means.transpose(1, 2, 0, 3))][..., [self.index]]
+        table = subgroup_summary(kept, "difference", [0.05, 0.95]).to_numpy()
         return [
             Subgroup(
                 name,
                 label,
                 sizes[label],
-                self._comparison(lead.a, lead.b, means[:, :, at]),
-                Estimate.of(gap.mean(), gap),
+                Comparison(lead.a, lead.b, sizes[label], before, after, Estimate(*row[:3]), {}),
+                Estimate(*row[3:]),
             )
-            for at, (label, gap) in enumerate(zip(labels, gaps.T, strict=True))
+            for label, row, (before, after) in zip(labels, table, kept[0, ..., 0].mean(axis=1), strict=True)
         ]
 
     @cached_property
@@ -257,12 +280,15 @@ class Effect:
 
     @cached_property
     def _ordered(self) -> list[Any]:
-        """The values of a category or a flag. The reference comes first: the commonest level, or else 0."""
+        """The values of a category or a flag. First comes a control, the commonest level, or 0."""
         values = list(self.dependence.values)
         if self.dependence.coding.kind != "category" or self.part:
             return values
-        reference, *others = usual_values(self.dependence)[: None if self.is_forced else _MOST_LEVELS]
-        return [reference, *(one for one in values if one in others)]
+        levels = list(usual_values(self.dependence)[: None if self.is_forced else _MOST_LEVELS])
+        # The arms of a trial are about equally common, so the commonest could be any of them.
+        controls = [one for one in levels if _CONTROL.match(one) and (self.is_forced or len(levels) == 2)]
+        reference = (controls or levels)[0]
+        return [reference, *(one for one in values if one in levels and one != reference)]
 
     @property
     def _levels(self) -> list[tuple[Any, Any]]:
@@ -271,8 +297,11 @@ class Effect:
     def _steps(self) -> list[tuple[Any, Any]]:
         """Return the quartiles, or the stretches between the turns of a curve that they would hide."""
         if self.is_tied:
-            half = float(f"{np.ptp(np.quantile(self._offsets, [0.25, 0.75])) or self._offsets.std():.2g}") / 2
-            return [(-half, half)]
+            step = float(f"{np.ptp(np.quantile(self._offsets, [0.25, 0.75])) or self._offsets.std():.2g}")
+            values = self.dependence.values
+            if values.dtype.kind == "f" and np.allclose(values, values.round(), rtol=0, atol=1e-6):
+                step = max(round(step), 1)
+            return [(-step / 2, step / 2)]
         quartiles, (low, high) = usual_values(self.dependence), self.dependence.quantiles([0.1, 0.9])
         inner = (low <= self._grid) & (self._grid <= high)
         grid, draws = self._grid[inner], self._along[:, inner] / self.sample.rough.unit
@@ -293,10 +322,10 @@ class Effect:
             days = values.astype("datetime64[D]")
             return list(days if len(set(days)) == len(set(values)) and days.min() >= every[0] else values)
         decimals = -math.floor(math.log10(np.ptp(usual_values(self.dependence)) / 8))
-        rounded = [round(float(one), decimals) + 0.0 for one in values]
-        return [
-            new if every[0] <= new <= every[-1] else old for new, old in zip(rounded, values, strict=True)
-        ]
+        # The least and the greatest value are rounded inward, so as to stay within the data.
+        step = 10.0**-decimals
+        low, high = step * math.ceil(every[0] / step - 1e-6), step * math.floor(every[-1] / step + 1e-6)
+        return [round(float(np.clip(one, low, high)), decimals) + 0.0 for one in values]
 
     def _sides(self, a: Any, b: Any) -> list[np.ndarray]:
         """Mark the training rows that bear on ``a``, and those that bear on ``b``."""
@@ -368,6 +397,13 @@ class Effect:
     def _X(self) -> np.ndarray:
         return self.sample.predictor.X[self._rows]
 
+    def _closeness(self, columns: Sequence[str]) -> float:
+        """Return the largest correlation between one of these columns and one of the input's own."""
+        ours, theirs = (self._X[:, at] for at in (self._own, self.sample.predictor.positions(columns)))
+        ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
+        sizes = np.outer(np.linalg.norm(ours, axis=0), np.linalg.norm(theirs, axis=0))
+        return float(np.max(abs(ours.T @ theirs) / np.maximum(sizes, 1e-300), initial=0))
+
     @cached_property
     def _own(self) -> list[int]:
         return self.sample.predictor.positions(self.dependence.coding.columns)
@@ -380,15 +416,14 @@ class Effect:
     @cached_property
     def _following(self) -> list[int]:
         predictor = self.sample.predictor
-        return predictor.positions([column for one in self.inputs[1:] for column in predictor.groups[one]])
+        return predictor.positions([column for one in self.followers for column in predictor.groups[one]])
 
     @cached_property
     def _following_slopes(self) -> np.ndarray:
         if not self._following:
             return np.zeros((len(self._own), 0))
-        return regressed_on(self._X[:, self._own + self._held], self._X[:, self._following])[0][
-            : len(self._own)
-        ]
+        slopes = regressed_on(self._X[:, self._own + self._held], self._X[:, self._following])[0]
+        return slopes[: len(self._own)]
 
     @cached_property
     def _guess(self) -> tuple[np.ndarray, np.ndarray]:

@@ -22,6 +22,7 @@ from bayesnet_select.results.inputs.shapes import SURE
 from bayesnet_select.results.inputs.subgroups import MISSING
 
 _FEW_LEVELS = 3  # More comparisons than this are told as lists, and not with a sentence each.
+_MOST_UNCLEAR = 6
 _TIME_UNITS = ("hours", "days", "weeks", "months", "years")
 _PARTS = {"weekday": "day of the week", "season": "month", "hour": "hour of the day"}
 
@@ -92,11 +93,15 @@ def lead_sentence(summary: Summary, effect: Effect) -> Markup:
     """Return the one sentence that stands for an effect on the first screen."""
     if effect.lead is None:
         return next(_omissions(effect), Markup(""))
+    # Every arm of a trial belongs on the first screen.
+    levels = [one for one in effect.comparisons if isinstance(one.b, str) and one is not effect.lead]
+    levels = levels if effect.is_forced else []
     others = [] if effect.lead.is_clear or "early" in effect.lead.ratios else _other_outputs(effect)
     told = [
         *_condition(effect),
         _sentence(summary, effect, effect.lead),
         *others,
+        *_lists(effect, levels),
         *_partners(summary, effect),
     ]
     return Markup(" ").join(told)
@@ -106,10 +111,15 @@ def sentences(summary: Summary, effect: Effect) -> list[Markup]:
     """Return all that a card says of an effect."""
     told = effect.comparisons
     levels = [one for one in told if isinstance(one.b, str)]
-    listed = [one for one in levels if one is not effect.lead] if len(levels) > _FEW_LEVELS else []
+    listed = [
+        one
+        for one in levels
+        if one is not effect.lead and (len(levels) > _FEW_LEVELS or not (one.is_clear or effect.is_forced))
+    ]
+    first = sorted(told, key=lambda one: bool(levels) and one is not effect.lead)
     return [
         *_condition(effect),
-        *(_sentence(summary, effect, one) for one in told if one not in listed),
+        *(_sentence(summary, effect, one) for one in first if one not in listed),
         *_lists(effect, listed),
         *_omissions(effect),
         *_other_outputs(effect),
@@ -170,8 +180,10 @@ def _opening(summary: Summary, effect: Effect, one: Comparison) -> Markup:
         )
     else:
         text = Markup("As {} goes from {} to {}{}").format(member, a, b, unit)
-    return (
-        Markup("{}, with {} in step").format(text, names(effect.inputs[1:], 3)) if effect.inputs[1:] else text
+    if not effect.followers:
+        return text
+    return Markup("{} (with {} in step)").format(
+        text, names(effect.followers) if len(effect.followers) < 2 else "its stand-ins"
     )
 
 
@@ -184,7 +196,10 @@ def _change(summary: Summary, effect: Effect, one: Comparison) -> str:
     if not (one.is_clear and difference):
         ends = f"{shown.plain(lower)} to {'+' * (upper > 0)}{shown.plain(upper)}"
         return f"goes from {before} to {after}, which is no clear change ({ends}{unit})"
-    near, far = (shown.plain(end) for end in sorted([abs(lower), abs(upper)]))
+    least, most = sorted(abs(end) for end in one.difference[1:])
+    # An end that is clear of 0 must not read as 0.
+    finer = shown if shown.rounded(least) else shown.finer(shown.decimals + 1)
+    near, far = finer.plain(finer.rounded(least)), shown.plain(shown.rounded(most))
     size = shown.plain(abs(difference))
     unit = " point" if (size, unit) == ("1", " points") else unit
     verb = "rises" if difference > 0 else "falls"
@@ -192,16 +207,20 @@ def _change(summary: Summary, effect: Effect, one: Comparison) -> str:
 
 
 def _lists(effect: Effect, levels: list[Comparison]) -> Iterator[Markup]:
-    for words, sign in (("higher than", 1), ("lower than", -1), ("not clearly different from that", 0)):
+    """Tell further levels in one sentence, by how each stands to the reference."""
+    shown = (lambda value: Markup("{}").format(value)) if effect.part else quoted_value
+    clauses = []
+    for words, sign in (("higher", 1), ("lower", -1), ("not clearly different", 0)):
         chosen = [one for one in levels if one.is_clear * (1 if one.after > one.before else -1) == sign]
         parts = [
-            Markup("{} ({})").format(quoted_value(one.b), figures(effect, one)[1])
-            if sign
-            else quoted_value(one.b)
+            Markup("{} ({})").format(shown(one.b), figures(effect, one)[1]) if sign else shown(one.b)
             for one in sorted(chosen, key=lambda one: -sign * one.after)
         ]
-        if parts:
-            yield Markup("It is {} for {} at {}.").format(words, quoted_value(chosen[0].a), joined(parts))
+        if not sign and len(parts) > _MOST_UNCLEAR and not effect.is_forced:
+            parts = [Markup("{} others").format(len(parts))]
+        clauses += [Markup("{} for {}").format(words, joined(parts))] * bool(parts)
+    if clauses:
+        yield Markup("Compared with {}, it is {}.").format(shown(levels[0].a), Markup("; ").join(clauses))
 
 
 def _omissions(effect: Effect) -> Iterator[Markup]:
@@ -243,11 +262,10 @@ def _shape(summary: Summary, effect: Effect) -> Iterator[Markup]:
     if effect.dependence.is_continuous and effect.lead and effect.member in summary.shapes.index:
         # Name the scale, since an effect that is linear in the log odds still bends in the plot.
         shape, scale = summary.shapes.loc[effect.member], summary.fit.predictor.family.link.scale_words
+        is_straight = shape["curved"] <= 1 - SURE and max(shape["rises"], shape["falls"]) >= SURE
         if shape["curved"] >= SURE:
             yield Markup("The effect is curved{}.").format(scale)
-        elif not summary.partners(effect) and shape["curved"] <= 1 - SURE < SURE <= max(
-            shape["rises"], shape["falls"]
-        ):
+        elif is_straight and effect.lead.is_clear and not summary.partners(effect):
             yield Markup("The effect is close to straight{}.").format(scale)
 
 

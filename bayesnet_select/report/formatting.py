@@ -20,6 +20,11 @@ class Estimate(NamedTuple):
     def of(cls, value: float, draws: np.ndarray) -> "Estimate":
         return cls(float(value), *np.quantile(draws, [0.05, 0.95]).tolist())
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval leaves out 0."""
+        return self.lower > 0 or self.upper < 0
+
 
 @dataclass(frozen=True)
 class Rounding:

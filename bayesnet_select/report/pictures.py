@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 
 from bayesnet_select.compat.arviz import group_names
 from bayesnet_select.plots.bars import plot_models
-from bayesnet_select.plots.connections import plot_network
 from bayesnet_select.plots.cv import plot_cv
 from bayesnet_select.plots.ladder import plot_ladder
 from bayesnet_select.plots.style import height_for
@@ -23,7 +22,6 @@ from bayesnet_select.results.diagnostics.ladder import is_tempered
 from bayesnet_select.results.kinds import NetworkFit, SearchFit
 
 _WIDTH, _HEIGHT = 4.8, 3.3  # These are inches, narrow enough to read on a phone.
-_INPUTS = 12
 # Text stays text, so the browser's fonts draw the scripts that Matplotlib's lack.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.sans-serif": ["DejaVu Sans", "Arial"]}
 
@@ -36,7 +34,7 @@ class Picture(NamedTuple):
 
 def pictures(summary: Summary) -> Iterator[Picture]:
     """Yield the plots that show what no table on the page does. Each takes a fifth of a second."""
-    fit, height = summary.fit, max(height_for(min(len(summary.fit.table), _INPUTS) + 4), _HEIGHT)
+    fit = summary.fit
     for pair in [pair for pair in summary.strong_pairs if set(pair) <= set(drawable_inputs(fit))][:1]:
         output = fit.predictor.outputs[summary.index]
         caption = "The prediction, averaged over any other inputs."
@@ -49,14 +47,12 @@ def pictures(summary: Summary) -> Iterator[Picture]:
             "The best models",
             caption,
             partial(plot_models, fit),
-            max(height, height_for(min(len(fit.table), 20))),
+            max(_HEIGHT, height_for(min(len(fit.table), 20))),
         )
-    if isinstance(fit, NetworkFit):
-        caption = "A heavier line is a more probable connection. Hidden units were matched between draws."
-        yield _picture("The network", caption, partial(plot_network, fit, _INPUTS), height)
-        if is_tempered(fit.idata):
-            caption = "A bar near 0 is a gap that replicas rarely cross."
-            yield _picture("The ladder", caption, partial(plot_ladder, fit))
+    if isinstance(fit, NetworkFit) and is_tempered(fit.idata):
+        yield _picture(
+            "The ladder", "A bar near 0 is a gap that replicas rarely cross.", partial(plot_ladder, fit)
+        )
     if CV_GROUP in group_names(fit.idata):
         caption = "The settings that were tried, give or take one standard error."
         yield _picture("Cross-validation", caption, partial(plot_cv, fit.idata))

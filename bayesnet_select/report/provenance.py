@@ -43,14 +43,13 @@ def provenance(fit: Fit) -> Provenance:
 def overview(fit: Fit) -> list[str]:
     """Return a few phrases that describe the method and the data."""
     record = fit.record
-    phrases = [f"{record.estimator if record else 'PyMC model'}: {fit.method}"]
-    if fit.has_rows:
-        phrases.append(counted(record.rows if record else len(fit.predictor.X), "row"))
+    phrases = [counted(record.rows if record else len(fit.predictor.X), "row")] if fit.has_rows else []
+    if fit.has_rows and fit.predictor.family.y_columns > 1 and fit.predictor.y is not None:
+        phrases.append(counted(int(fit.predictor.y[:, 1].sum()), "event"))
     phrases.append(counted(len(fit.table), "input"))
     if record and record.labels:
         phrases.append(f"{len(record.labels)} classes")
-    if record and isinstance(fit, NetworkFit):
-        phrases.append(f"{fit.draws.family.name} likelihood".replace("_", " "))
+    phrases.append(fit.method if record else f"{fit.method} in a PyMC model")
     return phrases + [one.removesuffix(".") for one in [fit.interruption] if one]
 
 

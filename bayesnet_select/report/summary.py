@@ -30,13 +30,13 @@ from bayesnet_select.results.prediction.performance import measures, misfit
 from bayesnet_select.results.verdict import Verdict
 
 UNDECIDED = 0.25  # From this inclusion on, the data do not rule an input out.
-_DRAWS, _ROUGH_DRAWS = 300, 100
+_DRAWS, _ROUGH_DRAWS, _RESIDUAL_DRAWS = 300, 100, 10
 _MOST_DESCRIBED, _MOST_MEMBERS = 12, 3  # So many findings are described, and so many members of a group.
 _FEW_DESCRIBED = 4  # Undecided inputs are described only until there are this many descriptions.
-_LEAST_INCLUSION = 0.1  # Below this, an input has no effect measured, and no place in the smallest set.
 _MOST_KEPT = 25
 _LEAST_STRENGTH = 0.15  # A weaker interaction gets no sentence.
 _MOST_SPLIT, _MOST_SPLITS = 2, 3  # So many forced inputs get subgroups, each by so many findings.
+_FEW_OUTLIERS, _OUTLYING_SHARE = 3, 0.01
 _SCORED_ROWS, _ROWS_A_BIN = 2000, 10
 
 
@@ -114,15 +114,27 @@ class Summary:
         table = self.table.copy()
         tied = [one.inputs[0] for one in self.effects if one.is_tied]
         table.loc[tied, table.columns.str.startswith("effect")] = np.nan
+        if "direction" in table:  # Words have no order in which to rise.
+            texts = [
+                key
+                for key, one in self.fit.predictor.codings.items()
+                if one.kind == "category" and not one.order
+            ]
+            table.loc[table.index.isin(texts) & (table["direction"] != ""), "direction"] = "by level"
         return table
 
     @cached_property
     def _sizes(self) -> pd.DataFrame:
         """An input that the data rule out has next to no effect, which is not worth the time to measure."""
         top = self.fit.table.head(MEASURED_INPUTS)
-        return effects(
-            self.fit, top.index[top["inclusion"] >= _LEAST_INCLUSION] if self.selects else top.index
-        )
+        if self.selects:
+            found = [name for one in self._found for name in one.inputs]
+            top = top[(top["inclusion"] >= UNDECIDED) | top.index.isin(found)]
+        return effects(self.fit, top.index)
+
+    @cached_property
+    def _found(self) -> list[Candidate]:
+        return [Candidate(*row) for row in findings(self.fit).to_numpy()] if self.selects else []
 
     @cached_property
     def shapes(self) -> pd.DataFrame:
@@ -134,9 +146,8 @@ class Summary:
     @cached_property
     def findings(self) -> list[Candidate]:
         """The findings, the largest effect first."""
-        found = [Candidate(*row) for row in findings(self.fit).to_numpy()] if self.selects else []
         sizes = self._sizes["effect"] if self.fit.has_rows else pd.Series(dtype=float)
-        return sorted(found, key=lambda one: -sizes.reindex(one.inputs).sum())
+        return sorted(self._found, key=lambda one: -sizes.reindex(one.inputs).sum())
 
     @cached_property
     def others(self) -> list[Candidate]:
@@ -149,12 +160,17 @@ class Summary:
         return [Candidate((row,), one) for row, one in table["inclusion"].items() if one >= UNDECIDED]
 
     @cached_property
+    def requested(self) -> list[Candidate]:
+        """The inputs that the user forced in, without the confounders that came with them."""
+        return [Candidate((row,), None) for row in self.fit.forced if row not in self.fit.confounders]
+
+    @cached_property
     def effects(self) -> list[Effect]:
-        """The effects of the findings, of the less sure inputs, and last of the forced ones."""
-        fit, forced = self.fit, [Candidate((row,), None) for row in self.fit.forced]
+        """The effects of the inputs that were forced in, of the findings, and of the less sure inputs."""
+        fit = self.fit
         if not fit.has_rows:
             return []
-        predictor, every = fit.predictor, self.findings + self.others + forced
+        predictor, every = fit.predictor, self.requested + self.findings + self.others
         if self.options.inputs is not None:
             known = {one.inputs[0]: one for one in every}
             owners = {member: row for row in fit.table.index for member in predictor.members(row)}
@@ -170,32 +186,39 @@ class Summary:
             shown = (self.findings + self.others)[: np.clip(likely, _FEW_DESCRIBED, _MOST_DESCRIBED)]
             told = [
                 (one, member, member)
-                for one in shown + forced[:_MOST_DESCRIBED]
+                for one in self.requested[:_MOST_DESCRIBED] + shown
                 if not self._only_drifts(one.inputs[0])
                 for member in predictor.members(one.inputs[0])[:_MOST_MEMBERS]
             ]
         sample = Sample.of(fit.predictor_with(_DRAWS), fit.predictor_with(_ROUGH_DRAWS), self._counts)
-        in_play = [
-            member
-            for one in every[:MEASURED_INPUTS]
-            for row in one.inputs
-            for member in predictor.members(row)
-        ]
-        return [effect for one in told for effect in self._effects(sample, in_play, *one)]
+        found = [effect for one in told for effect in self._effects(sample, *one)]
+        # An input that is unlikely to matter, and of which nothing can be said, is not worth a card.
+        return [one for one in found if self.options.inputs or (one.chance or 1) > 0.5 or one.comparisons]
 
-    def _effects(
-        self, sample: Sample, in_play: list[str], one: Candidate, member: str, name: str
-    ) -> list[Effect]:
+    def _held_and_loose(self, one: Candidate) -> tuple[list[str], list[str]]:
+        """Return the inputs that stay as they are while one is varied, and the unlikely ones that may follow.
+
+        If those stayed too, a few idle near-copies would leave a strong input no room to move.
+        """
+        fit = self.fit
+        loose = [other.inputs[0] for other in self.others if (other.chance or 1) <= 0.5]
+        loose = [row for row in loose if row not in one.inputs and one.inputs[0] not in fit.forced]
+        rows = [*fit.forced, *(row for other in self.findings + self.others for row in other.inputs)]
+        rows = [row for row in rows if row not in one.inputs and row not in loose]
+        held = [member for row in rows[:MEASURED_INPUTS] for member in fit.predictor.members(row)]
+        return held, loose[:MEASURED_INPUTS]
+
+    def _effects(self, sample: Sample, one: Candidate, member: str, name: str) -> list[Effect]:
         """Return an input's effect. A date has one for each part that is likely to matter."""
         fit, coding = self.fit, sample.predictor.codings[member]
-        following = [member, *(other for row in one.inputs[1:] for other in fit.predictor.members(row))]
         reached = list(fit.output_names)
         if isinstance(fit, SelectingFit) and reached[1:]:
             chances = fit.output_chances(one.inputs)
             reached = list(chances.index[chances >= min(SURE_OUTPUT, chances.max())])
-        held = [other for other in in_play if other not in following]
-        facts = one.inputs, member, one.chance, one.inputs[0] in fit.forced, held, reached, self.asked
-        whole = Effect(sample, PartialDependence(sample.predictor, coding), *facts)
+        held, loose = self._held_and_loose(one)
+        held += [other for other in fit.predictor.members(one.inputs[0]) if other != member]
+        facts = one.inputs, member, one.chance, one.inputs[0] in fit.forced, held, loose, reached, self.asked
+        whole = Effect(sample.varying(member), PartialDependence(sample.predictor, coding), *facts)
         if not (parts := parts_of(coding)):
             return [whole]
         chances = date_parts(fit, one.inputs[:1]).loc[member, "inclusion"].drop("drift", errors="ignore")
@@ -203,6 +226,7 @@ class Summary:
         return [
             replace(
                 whole,
+                sample=sample.varying(parts[part].name),
                 dependence=PartialDependence(sample.predictor, parts[part]),
                 part=part,
                 chance=one.chance and chances[part],
@@ -220,7 +244,9 @@ class Summary:
             found[effect] = [
                 one
                 for name in filter(self.fit.predictor.can_vary, members)
-                for one in effect.by_subgroup(name)
+                for one in effect.by_subgroup(
+                    name, self.fit.predictor_with(_RESIDUAL_DRAWS) if effect in forced else None
+                )
             ]
         return {effect: groups for effect, groups in found.items() if groups}
 
@@ -271,7 +297,7 @@ class Summary:
 
     @cached_property
     def accuracy(self) -> Accuracy | None:
-        """The scores leave out the outlying rows, since one typing mistake would otherwise decide them."""
+        """The scores leave out a few outlying rows, since one typing mistake would otherwise decide them."""
         if (found := self._scored) is None and not isinstance(self.fit, SearchFit):
             return None
         predictor, coverage = self.fit.predictor, None
@@ -287,10 +313,11 @@ class Summary:
             coverage = float(
                 predictor.shares(found.intervals.index.to_numpy()) @ ((lower <= y) & (y <= upper))
             )
-        kept = found.predictions.drop(index=[row for row, *_ in self._outlying], errors="ignore")
+        kept = found.predictions.drop(
+            index=[row for row, *_ in self._outlying if not self.has_many_outliers], errors="ignore"
+        )
         table = measures(predictor, found := replace(found, predictions=kept), self.index)
-        skill = table[table.index.isin(["AUC", "concordance", "R²"])]
-        has_skill = bool((skill["lower"] > skill["no_input"]).any())
+        has_skill = bool(table["is_better"].any())
         slope, error = calibration_slope(predictor, kept, self.index) if has_skill else (np.nan, np.nan)
         line = Estimate(slope, slope - Z * error, slope + Z * error) if np.isfinite(error) else None
         bins = by_prediction(predictor, kept, self.index, int(np.clip(len(kept) // _ROWS_A_BIN, 1, 10)))
@@ -300,6 +327,11 @@ class Summary:
     def outlying_rows(self) -> list[list[Any]]:
         """Each is a row's number, its target and its prediction."""
         return self.fit.record.outlying_rows if self.fit.record else self._outlying
+
+    @property
+    def has_many_outliers(self) -> bool:
+        """Whether they are too many to be mistakes, so that new rows will have them too."""
+        return len(self.outlying_rows) > max(_FEW_OUTLIERS, _OUTLYING_SHARE * len(self.fit.predictor.X))
 
     @cached_property
     def _outlying(self) -> list[list[Any]]:
@@ -313,6 +345,7 @@ class Summary:
         fit, count = self.fit, len(self.findings) + len(self.fit.forced)
         if self.accuracy is None or not self.accuracy.has_skill or count + len(self.others) < 2:
             return pd.DataFrame()
-        likely = (fit.table["inclusion"] > _LEAST_INCLUSION).sum() if self.selects else len(self.others)
-        top = max(count, min(likely, _MOST_KEPT))
+        top = max(
+            count, min(count + len(self.others) + sum(len(one.inputs) - 1 for one in self._found), _MOST_KEPT)
+        )
         return ranked_subsets(fit, top, [one.inputs for one in self.findings], self._scored)

@@ -32,6 +32,7 @@ from bayesnet_select.results.kinds import NetworkFit
 
 _MOST_SETS = 5
 _LONG_SET = 6
+_MOST_SPARE = 3
 _MOST_QUANTITIES = 40
 
 
@@ -70,14 +71,17 @@ def relevance_table(summary: Summary, top: int | None = None) -> Table:
         )
         # Use the same decimals in every row, so that sizes compare at a glance.
         largest = table["effect"].fillna(0).max()
-        show = Rounding.of(Estimate(largest, largest, largest))
+        show = Rounding.of(Estimate(largest, 0, largest / 5))
         columns += [
             _numbers("Effect", table["effect"], show, meaning),
             _intervals(table["effect_lower"], table["effect_upper"], show),
             Column(
                 "Direction",
                 list(map(Cell, table["direction"])),
-                "What the prediction does as the input goes up, where that is sure.",
+                Markup("What {} does as the input goes up, where that is sure.").format(
+                    words.subject(summary, summary.index)
+                ),
+                is_text=True,
             ),
         ]
     if "output" in table:
@@ -122,17 +126,23 @@ def subgroup_tables(summary: Summary) -> Iterator[Table]:
             Cell(Markup("{}: {}").format(name(one.by), words.subgroup_text(one.label))) for one in groups
         ]
         firsts = {one.by: one for one in reversed(groups)}
-        gaps = [
-            Cell("" if one is firsts[one.by] else _signed(shown, one.gap), one.gap.value) for one in groups
+        verdicts = [
+            ""
+            if one is firsts[one.by]
+            else f"yes, by {_signed(shown, one.gap)}"
+            if one.gap.is_clear
+            else "not clearly"
+            for one in groups
         ]
         meaning = (
-            "This change less that of the input's first subgroup, whose rows may differ in other ways too."
+            "Whether this change differs from that in the input's first subgroup. Small subgroups have wide "
+            "intervals, and their rows may differ in other ways too."
         )
         columns = [
             Column("Subgroup", labels, is_text=True),
             _numbers("Rows", [one.rows for one in groups], "{:,}".format),
             *_changes(summary, [(effect, one.comparison) for one in groups]),
-            Column("Against the first", gaps, meaning),
+            _texts("Differs from the first", verdicts)._replace(meaning=meaning),
         ]
         title = Markup("For whom: {} from {} to {}").format(
             name(effect.member), *map(quoted_value, effect.lead[:2])
@@ -168,7 +178,7 @@ def _changes(summary: Summary, rows: list[tuple[Effect, Comparison]]) -> list[Co
 def _signed(shown: Rounding, estimate: Estimate, rounded: float | None = None) -> str:
     value, *ends = map(shown.rounded, estimate)
     value = value if rounded is None else rounded
-    return "{}{} ({} to {})".format("+" * (value > 0), *map(shown.plain, [value, *ends]))
+    return "{} ({} to {})".format(*("+" * (one > 0) + shown.plain(one) for one in [value, *ends]))
 
 
 def outlier_table(summary: Summary) -> Table | None:
@@ -259,6 +269,7 @@ def calibration_table(summary: Summary) -> Table | None:
 def smallest_table(summary: Summary) -> Table | None:
     if (table := summary.smallest_set).empty:
         return None
+    table = table.head(table["needed"].sum() + _MOST_SPARE)
     shown = Rounding.of(Estimate(0, 0, 2 * table["standard_error"].max()))
     meaning = (
         "How much worse than the whole model it is expected to predict, with the inputs down to this one."
@@ -270,7 +281,8 @@ def smallest_table(summary: Summary) -> Table | None:
             "Noise",
             table["standard_error"],
             shown,
-            "The standard error with which these rows could measure that.",
+            "The standard error with which these rows could measure that. "
+            "Inputs are needed until the extra error is under 1.645 times this.",
         ),
         Column("Needed", [Cell("yes" * one) for one in table["needed"]]),
     ]

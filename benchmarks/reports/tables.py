@@ -95,6 +95,7 @@ TABLES: dict[str, Callable[[], Case]] = {
         kind: lambda kind=kind: _planted(kind)
         for kind in ("spread", "outliers", "gamma", "rates", "grades", "missing")
     },
+    "tall": lambda: _planted("five", 50_000),
     "Chicago": _chicago,
     "Ames": lambda: _split(bns.BNNRegressor(), _real("modeldata/ames"), "Sale_Price"),
 }

@@ -60,7 +60,6 @@ def test_columns_keep_their_types():
     pd.testing.assert_frame_equal(kept, table[list(kept)])
 
 
-@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("method", ["bnn", "bars"])
 @pytest.mark.parametrize("unit", [2.0**664, 2.0**-664])  # about 1e200, and exact
 def test_the_target_s_unit_does_not_matter(method, unit, tmp_path):

@@ -35,7 +35,6 @@ def test_the_choice_does_not_follow_the_seed():
     assert fits[0]._record.reasons["likelihood"] == fits[1]._record.reasons["likelihood"]
 
 
-@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("value", [25, 1e7])
 def test_one_outlier_selects_nothing_and_is_named(value, tmp_path):
     rng = np.random.default_rng(5)

@@ -46,7 +46,7 @@ def test_the_kernel_s_energy_follows_pymc_s_density(model):
     assert "in the kernel" in step.blocks[0].path and np.ptp(gaps) < 1e-6
 
 
-def test_the_results_describe_the_quantile_and_count_each_row_once(model, tmp_path, unrendered):
+def test_the_results_describe_the_quantile_and_count_each_row_once(model, tmp_path):
     with model:
         idata = sample(300, 200)
     assert sorted(bns.findings(idata)["inputs"]) == [("x0",), ("x1",)]

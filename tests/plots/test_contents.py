@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 import bayesnet_select as bns
 from bayesnet_select.compat.arviz import group
 from bayesnet_select.plots.style import BLUE
+from bayesnet_select.results.kinds import as_fit
 from tests.fixtures.traces import awkward_fit, coin, jitter, planted, standard_inputs, ten_classes
 
 
@@ -106,7 +107,7 @@ def test_size_and_units_show_the_posterior_over_the_prior(ax):
     idata = planted({"bias -> output": 1, "a -> unit0": live, "unit0 -> output": live})
     *bars, prior = bns.plot_units(idata, ax=ax).patches
     assert [bar.get_height() for bar in bars] == pytest.approx([1 - live.mean(), live.mean(), 0])
-    assert prior.get_data().values == pytest.approx([1 / 3] * 3, abs=0.025)
+    assert prior.get_data().values == pytest.approx(as_fit(idata).prior_structures.units_posterior)
     bars = bns.plot_size(idata, ax=Figure().subplots()).containers[0]
     assert [bar.get_height() for bar in bars][:4] == pytest.approx([0, 1 - live.mean(), 0, live.mean()])
 

@@ -2,8 +2,6 @@
 
 import os
 import shutil
-from base64 import b64decode
-from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -36,7 +34,7 @@ def reports(browser, tmp_path_factory):
     fit = fit_quickly("BNNClassifier", X.assign(**more), ("<" + label + ">").rename(TARGET), n_jobs=1)
     folder = tmp_path_factory.mktemp("reports")
     return {
-        "odd": fit.report(folder / "odd.html"),
+        "odd": fit.report(folder / "odd.html", inputs=NAMES),
         "wide": bns.report(thousand_inputs(), folder / "wide.html"),
     }
 
@@ -69,14 +67,8 @@ def test_odd_names_stay_text_in_the_page_and_its_plots(visit):
     assert sorted(column(page, 0)) == sorted(NAMES)
     assert page.title() == page.inner_text("h1") == f"Which inputs matter for {TARGET}?"
     assert page.locator("script").count() == 1
-    sources = page.eval_on_selector_all("img", "images => images.map(image => image.src)")
-    plotted = {
-        text
-        for source in sources
-        for text in ElementTree.fromstring(b64decode(source.split(",")[1])).itertext()
-    }
-    assert {*ODD_NAMES, "身長"} < plotted
-    assert any(TARGET in text for text in page.locator(".chart text").all_text_contents())
+    plotted = page.locator(".chart text").all_text_contents()
+    assert {"身長", MARKUP, "{{ 7 * 7 }}"} < set(plotted) and any(TARGET in text for text in plotted)
 
 
 @pytest.mark.parametrize("name", ["odd", "wide"])
@@ -87,7 +79,7 @@ def test_every_plot_shows_and_nothing_spills_sideways(visit, name, width):
     widths = page.eval_on_selector_all(
         "img, .chart > svg", "plots => plots.map(plot => plot.naturalWidth === 0 ? 0 : plot.clientWidth)"
     )
-    assert len(widths) >= 3 and min(widths) > 280
+    assert len(widths) >= 2 and min(widths) > 280
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 

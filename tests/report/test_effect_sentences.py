@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 
 import bayesnet_select as bns
-from tests.fixtures.outcomes import outcome_fit
+from bayesnet_select.cli.printing import print_answers
+from bayesnet_select.report.summary import Summary
+from bayesnet_select.results.kinds import as_fit
+from benchmarks.reports.sentences import checks
+from tests.fixtures.outcomes import outcome_fit, outcome_table
 from tests.fixtures.reports import plots, told, words
-from tests.fixtures.small import fit_quickly
-from tests.fixtures.traces import awkward_fit, coin, jitter, planted, product, standard_inputs
+from tests.fixtures.small import awkward_table, fit_quickly
+from tests.fixtures.traces import awkward_fit, awkward_report, coin, jitter, planted, product, standard_inputs
 
 
 def test_findings_come_by_effect_each_with_its_baseline_and_size():
@@ -20,9 +24,9 @@ def test_findings_come_by_effect_each_with_its_baseline_and_size():
     assert "rises from" in found["a"] and "close to straight" in found["a"]
 
 
-def test_a_forced_input_stands_apart_with_an_interval_around_0():
+def test_a_forced_input_comes_first_with_an_interval_around_0():
     found = told(planted({"a -> output": 1, "b -> output": jitter(0)}, always_include=["b"]))
-    assert list(found) == ["a", "b"]
+    assert list(found) == ["b", "a"]
     assert re.search(r"which is no clear change \(-[\d.]+ to \+[\d.]+\)", found["b"])
 
 
@@ -57,6 +61,7 @@ def test_sentences_speak_of_the_rarer_class_or_the_one_asked_for(tmp_path):
     X = standard_inputs()
     fit = fit_quickly("BNNClassifier", X, np.where(X["a"] + X["b"] ** 3 > 1, "bad", "good"), n_jobs=1)
     assert "is “bad” rises" in told(fit)["a"] and "is “good” falls" in told(fit, positive="good")["a"]
+    assert Summary(as_fit(fit)).table.at["a", "direction"].startswith("rises")
     with pytest.raises(ValueError, match="must be one of 'bad'"):
         fit.report(tmp_path / "report.html", positive="worse")
 
@@ -74,6 +79,7 @@ def test_a_value_that_matters_only_by_its_absence():
 @pytest.mark.parametrize(
     ("name", "pattern"),
     [
+        ("ranks", r"the average outcome rises from .*?, by "),
         ("gamma", r"the average outcome rises from .* times as much"),
         ("negative_binomial", r"for one unit of years rises from .* times as much"),
         ("survival", r"the risk of the event by \d+ days rises from \d+% .* hazard ratio is [2-9]\."),
@@ -81,11 +87,56 @@ def test_a_value_that_matters_only_by_its_absence():
         ("categorical", r"outcome is “(True” rises|False” falls) from \d+% to \d+%, by \d+ points"),
     ],
 )
-def test_each_outcome_is_told_in_its_own_terms(name, pattern):
-    assert re.search(pattern, told(outcome_fit(name, n_jobs=1))["x0"])
+def test_each_outcome_is_told_in_its_own_terms_with_figures_that_agree(name, pattern, tmp_path):
+    fit = outcome_fit(name, n_jobs=1)
+    page = fit.report(tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.search(pattern, words(page))
+    found = list(checks(fit, outcome_table(name)[0], page))
+    assert {"predict", "contrast"} < {one.against for one in found}
+    assert [one for one in found if not one.holds] == []
 
 
-@pytest.mark.usefixtures("unrendered")
+def test_the_check_of_sentences_sees_a_wrong_baseline():
+    fit = awkward_fit("BNNRegressor")
+    page = re.sub(r"from 4(\S+) to 5(\S+), by", r"from 5\1 to 6\2, by", awkward_report("BNNRegressor"))
+    assert {one.against for one in checks(fit, awkward_table()[0], page) if not one.holds} == {"predict"}
+
+
+@pytest.fixture(scope="module")
+def trial():
+    rng = np.random.default_rng(0)
+    X = standard_inputs().assign(arm=rng.choice(["none", "idle", "good"], 400, p=[0.3, 0.3, 0.4]))
+    y = X["a"] - (X["arm"] == "good") + rng.standard_normal(400)
+    return fit_quickly(
+        "BNNRegressor", X, y, likelihood="gaussian", always_include=["arm"], draws=300, n_jobs=1
+    )
+
+
+def test_the_page_the_terminal_and_the_notebook_tell_every_arm_alike(trial, tmp_path, capsys):
+    page = words(trial.report(tmp_path / "report.html").read_text(encoding="utf-8").split("Each effect")[0])
+    sentence = re.search(
+        r"As arm goes from “none” to “good”, the average y falls .*? for “idle”.*?\.\s", page
+    )[0]
+    print_answers(Summary(as_fit(trial)))
+    assert sentence in " ".join(capsys.readouterr().out.split())
+    assert sentence in words(trial._repr_mimebundle_()["text/html"])
+
+
+def test_the_subgroups_of_a_forced_input_have_the_intervals_of_contrast(trial):
+    (groups,) = Summary(as_fit(trial)).subgroups.values()
+    ours = [[*one.comparison.difference, *one.gap] for one in groups if one.by == "a"]
+    theirs = bns.contrast(trial, "arm", "none", "good", by="a").drop(columns="rows")
+    np.testing.assert_allclose(ours, theirs, atol=0.15)
+    assert (theirs["difference_upper"] - theirs["difference_lower"]).iloc[1:].min() > 0.45
+
+
+def test_idle_near_copies_follow_an_input_so_that_it_has_room_to_move():
+    X = standard_inputs()
+    X["b"] = X["a"] + 0.1 * X["b"]
+    sentence = told(planted({"a -> output": jitter(1), "b -> output": coin(0.3) * 0.01}, X))["a"]
+    assert re.match(r"As a goes from .* \(with b in step\), the average y rises .* by 1\.[2-5]", sentence)
+
+
 def test_the_authors_words_stay_text(tmp_path):
     path = awkward_fit("BNNRegressor").report(
         tmp_path / "report.html",

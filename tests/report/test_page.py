@@ -24,8 +24,8 @@ from tests.fixtures.traces import (
 )
 
 OWN_PLOTS = {
-    "BNNClassifier": {"The network", "The ladder"},
-    "BNNRegressor": {"The network"},
+    "BNNClassifier": {"The ladder"},
+    "BNNRegressor": set(),
     "BNNClassifierCV": {"Cross-validation"},
     "BARSClassifier": {"The best models"},
     "BARSRegressor": {"The best models"},
@@ -62,17 +62,15 @@ def test_a_loaded_fit_gives_the_same_bytes_whatever_the_style(page, tmp_path):
     assert plt.get_fignums() == figures
 
 
-@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("likelihood", ["squared", "poisson"])
 def test_a_hand_written_model_has_a_report(page, likelihood):
     markup = page(hand_written(likelihood))
     assert "What probably matters: signal" in words(markup)
     assert "CappedSparsity(" in markup and pm.__version__ in markup
-    assert plots(markup) >= {"The network", "Effect of signal"}
+    assert "Effect of signal" in plots(markup)
     assert ("Calibration" in plots(markup)) == (likelihood == "squared")
 
 
-@pytest.mark.usefixtures("unrendered")
 def test_a_trace_without_its_inputs_has_what_it_can(page):
     X = standard_inputs(rows=40).to_numpy()
     with pm.Model():
@@ -80,7 +78,7 @@ def test_a_trace_without_its_inputs_has_what_it_can(page):
         bns.pseudo_likelihood("fit", net, X[:, 1] > 0, tau=3)
         markup = page(sampled())
     assert re.search(r"probably matters?: x1", words(markup))
-    assert "The network" in plots(markup) and "Effect of x1" not in plots(markup)
+    assert "Bayes factor" in markup and not plots(markup)
 
 
 def test_one_draw_of_one_chain_on_no_usable_input(page):
@@ -136,7 +134,6 @@ def test_the_findings(weights, params, sentence):
     assert sentence in said(planted(weights, **params))
 
 
-@pytest.mark.usefixtures("unrendered")
 def test_long_sets_are_told_by_how_they_differ(page):
     weights = {f"{name} -> output": 1 for name in "abcdef"} | {
         "g -> output": coin(0.8),
@@ -145,7 +142,6 @@ def test_long_sets_are_told_by_how_they_differ(page):
     assert "the first set, without g, with h" in words(page(planted(weights, standard_inputs("abcdefgh"))))
 
 
-@pytest.mark.usefixtures("unrendered")
 def test_an_unresolved_bayes_factor_is_shown_as_a_bound(page):
     markup = page(planted({"a -> output": jitter(1)}))
     assert ">&gt; 1,000<" in markup and ">&lt; 0.006<" in markup

@@ -83,7 +83,7 @@ def test_a_built_in_term_answers_to_the_given_names():
         ("trial", {"The network mu": "years old", "The network tau": "gene"}),
     ],
 )
-def test_the_report_has_a_part_for_each_output_and_network(fitted, parts, request, tmp_path, unrendered):
+def test_the_report_has_a_part_for_each_output_and_network(fitted, parts, request, tmp_path):
     labels = {"age": "years old", "idle": "<i>"} if fitted == "trial" else None
     path = bns.report(request.getfixturevalue(fitted)[1], tmp_path / "report.html", labels=labels)
     page = path.read_text(encoding="utf-8")
@@ -94,7 +94,7 @@ def test_the_report_has_a_part_for_each_output_and_network(fitted, parts, reques
     assert len(set(ids)) == len(ids) and set(re.findall('href="#([^"]*)"', page)) <= set(ids)
 
 
-def test_a_variable_has_the_inputs_of_all_its_networks(trial, tmp_path, unrendered):
+def test_a_variable_has_the_inputs_of_all_its_networks(trial, tmp_path):
     view = bns.in_terms_of(trial[1], "mean", trial[0])
     assert sorted(bns.relevance(view).index) == sorted(X.columns)
     assert sorted(bns.findings(view)["inputs"]) == [("age",), ("gene",)]

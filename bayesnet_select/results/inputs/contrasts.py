@@ -73,7 +73,7 @@ def contrast(
             shifts = corrections(predictor, rough, dependence.coding, values, members, samples)
     _check_scale(scale, means, predictor)
     versions = [means] if shifts is None else [means, _within_range(means + shifts, means, scale, predictor)]
-    table = _summary(
+    table = subgroup_summary(
         np.array(versions)[:, :, _moves(means, name) if if_included else slice(None)], scale, tails
     )
     outputs = pd.Index(predictor.outputs * len(groups), name="output")
@@ -85,7 +85,7 @@ def contrast(
     return table.set_axis([labels, outputs] if predictor.has_several_outputs else labels)[kept]
 
 
-def _summary(means: np.ndarray, scale: str, tails: Any) -> pd.DataFrame:
+def subgroup_summary(means: np.ndarray, scale: str, tails: Any) -> pd.DataFrame:
     """Return a row for each subgroup and output, from (version, subgroup, draw, 2, output) means.
 
     The first version is the posterior, which gives the estimates, and any second is debiased. An effect's

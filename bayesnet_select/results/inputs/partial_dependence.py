@@ -160,6 +160,7 @@ def moved_by(predictor: Predictor, name: str, index: int | None = None, pairs: i
 
     Only pairs of rows that differ are sampled, so a rare value is measured as well as a common one.
     """
+    pairs //= 1 if predictor.effects is None else 4  # Averaging over a new cluster takes a quadrature.
     return _moved_by_columns(predictor.varying(name), predictor.groups.get(name, []), index, pairs)
 
 

@@ -122,6 +122,8 @@ def shape_of(dependence: PartialDependence, index: int) -> EffectShape:
     if is_cycle or (is_category and len(values) > 2 and not dependence.coding.order):
         return EffectShape(np.nan, 0.0, interacts, np.nan)
     slope = slopes[:, min(index, slopes.shape[1] - 1)]
+    if predictor.is_classifier and len(predictor.outputs) == 2 and (index, slopes.shape[1]) == (0, 1):
+        slope = -slope  # The one output is the log odds of the second class.
     curved = bend > np.maximum(_SHARE * variance, _LEAST_BEND * whole)
     rises, curves, falls = (float((is_in & one).mean()) for one in (slope > 0, curved, slope < 0))
     return EffectShape(rises, curves, interacts, falls)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.findings import findings
 from bayesnet_select.results.inputs.redundancy import regressed_on
 from bayesnet_select.results.kinds import as_fit
+from bayesnet_select.results.prediction.calibration import Z
 from bayesnet_select.results.prediction.density_subsets import DensitySubsets
 from bayesnet_select.results.prediction.loo import (
     Loo,
@@ -28,6 +30,7 @@ from bayesnet_select.results.prediction.predictor import Predictor
 _ROWS, _LEAST_ROWS, _DRAWS = 600, 100, 32
 _SCORED_ROWS = 2000
 _FILLS = 4  # A row's unknown inputs are filled in this many times.
+_RETRIED = 3  # After the first round, only so many of the best candidates are measured again.
 _CELLS = 1_000_000  # A wide table gets fewer rows, so that they hold about this many values.
 
 
@@ -39,8 +42,9 @@ def smallest_set(
 
     ``score`` is the log loss, the absolute error or, for survival, the Brier score. ``gap`` is how much worse
     than the full fit's that is expected to be, so it is never negative. The inputs are ``needed`` down to the
-    first whose gap is within the ``standard_error`` of a paired comparison on the training rows.
-    Forced inputs come first, and are always needed. Then comes the leading input of each finding.
+    first whose gap the training rows could not show: it is within 1.645 times the ``standard_error`` of a
+    paired comparison. Forced inputs come first, and are always needed. Then comes the leading input of each
+    finding, and then whichever adds most.
 
     ``var_name`` names an observed variable of your ``model``, unless it is the only one. The score is then
     its leave-one-out log loss, and an input is dropped from every network at once.
@@ -67,13 +71,27 @@ def ranked_subsets(fit: Fit, top: int, found: Sequence[tuple[str, ...]], scored:
 def _ranked(
     fit: Fit, top: int, found: Sequence[tuple[str, ...]], subsets: "_Subsets | DensitySubsets"
 ) -> pd.DataFrame:
+    measured = cache(subsets.gap)
+
+    def gap_of(kept: list[str]) -> tuple[float, float]:
+        return measured(tuple(sorted(kept)))
+
+    def is_enough(kept: list[str]) -> bool:
+        return gap_of(kept)[0] <= Z * gap_of(kept)[1]
+
     ranked = [name for name in fit.table.index if name in fit.predictor.groups]
     forced, leaders = [name for name in ranked if name in fit.forced], [inputs[0] for inputs in found][:top]
-    worth = {name: subsets.gap([one for one in forced + leaders if one != name])[0] for name in leaders}
-    names = list(dict.fromkeys(forced + sorted(leaders, key=lambda name: -worth[name]) + ranked))
-    names = names[: max(top, len(forced))]
-    gap, error = np.array([subsets.gap(names[:count]) for count in range(len(names) + 1)]).T
-    enough = [*(gap <= error)[:-1], True].index(True)
+    worth = {name: gap_of([one for one in forced + leaders if one != name])[0] for name in leaders}
+    names = forced + sorted(leaders, key=lambda name: -worth[name])
+    rest = [name for name in ranked if name not in names][: max(top - len(names), 0)]
+    # Near-copies have high inclusions and add nothing, so the rest are taken by what they add.
+    tried = len(rest)
+    while rest and not is_enough(names):
+        best, *others = sorted(rest[:tried], key=lambda name: gap_of([*names, name])[0])
+        names, rest, tried = [*names, best], others + rest[tried:], _RETRIED
+    names = (names + rest)[: max(top, len(forced))]
+    gap, error = np.array([gap_of(names[:count]) for count in range(len(names) + 1)]).T
+    enough = next((count for count in range(len(names)) if is_enough(names[:count])), len(names))
     needed = np.arange(len(names)) < max(enough, len(forced))
     columns = {
         "score": subsets.score + gap[1:],
@@ -117,10 +135,15 @@ class _Subsets:
         for shift, rows in enumerate(filled, 1):
             rows[:, unknown] += np.roll(residuals, shift, axis=0) - residuals
         fewer = self._mean(np.concatenate(list(filled))).reshape(_FILLS, *self.full.shape).mean(axis=0)
+        # A mean of so few fills is noisy, which would add 1 / _FILLS to its squared distance from the full.
+        fewer = self.full + (fewer - self.full) / math.sqrt(1 + 1 / _FILLS)
+        least = 0.0
         # The subset was chosen on these rows, so an observed loss would flatter it. An expected one cannot.
         if predictor.is_classifier:
             ratios = np.log(self.full.clip(1e-9) / fewer.clip(1e-9))
             expected, observed = (self.full * ratios).sum(axis=1), -ratios[np.arange(len(ratios)), self._y]
+            # Where classes are nearly separate, the few surprises that make up the error may not have come.
+            least = math.sqrt(shares**2 @ (self.full * ratios**2).sum(axis=1))
         elif predictor.family.link.gives_probability:
             expected = (fewer - self.full)[:, 0] ** 2
             observed = _losses(predictor, self.rows, self.unseen + fewer - self.full) - self.losses
@@ -131,7 +154,7 @@ class _Subsets:
             expected, observed = (up + down) / 2 - self.losses, up - self.losses
         by_group = np.bincount(row_groups(predictor, self.rows), shares * (observed - shares @ observed))
         sampled = len(self.rows) / np.count_nonzero(predictor.row_weights)
-        return max(float(shares @ expected), 0.0), math.hypot(*by_group) * math.sqrt(sampled)
+        return max(float(shares @ expected), 0.0), max(math.hypot(*by_group), least) * math.sqrt(sampled)
 
     @property
     def _y(self) -> np.ndarray:
@@ -148,6 +171,5 @@ def _losses(predictor: Predictor, rows: np.ndarray, predictions: np.ndarray) -> 
     y = predictor.y[rows]
     if predictor.is_classifier:
         return -np.log(np.maximum(predictions[np.arange(len(y)), y], 1e-12))
-    return next(iter(predictor.family.losses(y, predictions, predictions, predictor.shares(rows)).values()))[
-        0
-    ]
+    losses = predictor.family.losses(y, predictions, predictions, predictor.shares(rows))
+    return next(iter(losses.values()))[0]

@@ -13,6 +13,7 @@ from bayesnet_select.results.prediction.loo import COVERAGE, Loo, row_groups
 from bayesnet_select.results.prediction.predictor import Predictor
 
 _LEAST_ROWS = 40
+_HIGHER_IS_BETTER = ("AUC", "concordance", "R²")
 _QUARTERS = ("lowest", "second", "third", "highest")
 # Coverage is a misfit if it falls short both by this much and by this many standard errors.
 _SHORTFALL, _ERRORS = 0.05, 3
@@ -22,6 +23,7 @@ def measures(predictor: Predictor, found: Loo, index: int) -> pd.DataFrame:
     """Return each measure's ``score``, ``lower`` and ``upper``, beside ``no_input`` and a ``linear`` model.
 
     The family's own measure comes first. ``index`` is the class or the target that the others speak of.
+    ``is_better`` is 1 where a paired comparison shows the model to be better than no input.
     """
     assert predictor.y is not None
     rows, model = found.predictions.index.to_numpy(), found.predictions.to_numpy() / predictor.unit
@@ -41,15 +43,21 @@ def measures(predictor: Predictor, found: Loo, index: int) -> pd.DataFrame:
     table = pd.DataFrame({name: {key: shares @ one for key, one in by_row[name].items()} for name in rivals})
     for key, values in by_row["score"].items():
         score = table.at[key, "score"]
-        # A few clusters can agree by chance, so they never get a smaller error than independent rows would.
-        deviations = shares * (values - score)
-        error = max(np.linalg.norm(np.bincount(groups, deviations)), np.linalg.norm(deviations))
+        error = _error(values, shares, groups)
+        gains = (values - by_row["no_input"][key]) * (1 if key in _HIGHER_IS_BETTER else -1)
+        table.loc[key, "is_better"] = float(shares @ gains > Z * _error(gains, shares, groups) + 1e-12)
         ends = score - Z * error, score + Z * error
         if key.endswith("_rate") or key in ("AUC", "concordance"):
             ends = wilson(score, score * (1 - score) / error**2 if error > 1e-9 else 1 / (shares @ shares))
         table.loc[key, ["lower", "upper"]] = np.clip(ends, *((None, 1) if key == "R²" else (0, None)))
-    table.loc[table.index == "absolute_error"] *= predictor.unit
+    table.loc[table.index == "absolute_error", table.columns != "is_better"] *= predictor.unit
     return table.dropna(subset="score")
+
+
+def _error(values: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> float:
+    """Return a mean's standard error. A few clusters can agree by chance, so they never make it smaller."""
+    deviations = shares * (values - shares @ values)
+    return float(max(np.linalg.norm(np.bincount(groups, deviations)), np.linalg.norm(deviations)))
 
 
 def _by_row(

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import bayesnet_select as bns
+from benchmarks.reports.tables import TABLES
 from tests.fixtures.small import fit_quickly
 from tests.fixtures.traces import awkward_fit, coin, planted
 
@@ -51,6 +52,23 @@ def test_the_smallest_set_is_the_true_one():
     assert set(table.index[table["needed"]]) == {"straight", "curved", "one", "other", "flag", "site"}
     assert table["gap"].iloc[4] > 3 * table["standard_error"].iloc[4] > 0
     assert table["score"].iloc[-1] == pytest.approx(0.4 * np.sqrt(2 / np.pi), rel=0.2)
+
+
+def test_the_smallest_set_keeps_a_weak_finding_and_no_copy_and_never_beats_the_whole():
+    case = TABLES["five planted"]()
+    table = bns.smallest_set(
+        fit_quickly(
+            "BNNRegressor",
+            case.X,
+            case.y,
+            likelihood="gaussian",
+            hidden_units=10,
+            draws=200,
+            tune=200,
+            n_jobs=1,
+        )
+    )
+    assert set(table.index[table["needed"]]) == {"x0", "x1", "x2", "x3", "x4"} and (table["gap"] >= 0).all()
 
 
 @pytest.mark.parametrize("name", ["BNNClassifier", "BARSRegressor"])
