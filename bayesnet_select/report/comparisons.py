@@ -308,10 +308,12 @@ class Effect:
         curve = draws.mean(axis=0)
         at_quartiles = np.interp(quartiles.astype(float), grid.astype(float), curve)
         noise = (draws[:, curve.argmax()] - draws[:, curve.argmin()]).std()
-        if np.ptp(curve) <= max(_HIDDEN * np.ptp(at_quartiles), 2 * noise):
+        turns = sorted({0, int(curve.argmin()), int(curve.argmax()), len(grid) - 1})
+        # Even a straight line rises more over a long tail than between the quartiles.
+        hidden = _HIDDEN if turns[2:] else 2 * _HIDDEN
+        if np.ptp(curve) <= max(hidden * np.ptp(at_quartiles), 2 * noise):
             return [tuple(self._rounded(quartiles))]
-        turns = pairwise(sorted({0, int(curve.argmin()), int(curve.argmax()), len(grid) - 1}))
-        steep = [[i, j] for i, j in turns if abs(curve[j] - curve[i]) >= np.ptp(curve) / _HIDDEN]
+        steep = [[i, j] for i, j in pairwise(turns) if abs(curve[j] - curve[i]) >= np.ptp(curve) / _HIDDEN]
         rounded = self._rounded(grid)
         return [(rounded[i], rounded[j]) for i, j in steep]
 
