@@ -25,6 +25,7 @@ _FEW_ROWS, _LEAST_ROWS = 20, 5
 _TIED = 0.8  # An input cannot be moved freely if the others explain this share of its variance.
 _MOST_LEVELS, _MOST_SUBGROUPS, _SUBGROUP_ROWS = 30, 5, 300
 _MOST_ROWS, _CURVE_ROWS, _REGRESSION_ROWS = 1200, 120, 1500  # The first is shared among the values compared.
+_TALL, _TALL_CELLS = 5000, 4_000_000
 _GRID = np.array([0.01, 0.04, *np.linspace(0.1, 0.9, 9), 0.96, 0.99])
 _HIDDEN = 3  # The quartiles hide an effect, such as a U, whose range is this many times their difference.
 _TIMES = 16
@@ -73,19 +74,22 @@ class Sample(NamedTuple):
 
     predictor: Predictor
     rough: Predictor  # This has fewer draws, for curves.
+    few: Predictor  # This has a handful, for a pass over all the rows.
     counts: np.ndarray  # Each row stands for this many observations.
     ranked: np.ndarray  # These are the rows to average over, in the order of their predictions.
     shares: np.ndarray
 
     @classmethod
-    def of(cls, predictor: Predictor, rough: Predictor, counts: np.ndarray) -> "Sample":
+    def of(cls, predictor: Predictor, rough: Predictor, few: Predictor, counts: np.ndarray) -> "Sample":
         rows, shares = rough.population
         order = np.argsort(rough.level(rough.X[rows])[..., -1].mean(axis=1), kind="stable")
-        return cls(predictor, rough, counts, rows[order], shares[order])
+        return cls(predictor, rough, few, counts, rows[order], shares[order])
 
     def varying(self, name: str) -> "Sample":
         """Return the sample for changing one input. With the time, the drift changes too."""
-        return self._replace(predictor=self.predictor.varying(name), rough=self.rough.varying(name))
+        return self._replace(
+            predictor=self.predictor.varying(name), rough=self.rough.varying(name), few=self.few.varying(name)
+        )
 
     def thinned(self, most: int) -> tuple[np.ndarray, np.ndarray]:
         """Return at most so many rows, spread evenly over the predictions, and their shares."""
@@ -117,8 +121,10 @@ class Effect:
         pairs = [(a, b) for a, b in self._pairs if (a, b) not in self.unsupported]
         if not (values := _values_of(pairs)):
             return []
-        means = self._draws(values, *self.sample.thinned(max(_MOST_ROWS // len(values), _CURVE_ROWS)))
+        some = self.sample.thinned(max(_MOST_ROWS // len(values), _CURVE_ROWS))
+        means = self._draws(values, *some)
         means = means[_uses(means)]
+        means[..., 0] = self._for_all_rows(means[..., 0], values, some)
         return [self._comparison(a, b, means[:, [values.index(a), values.index(b)]]) for a, b in pairs]
 
     @property
@@ -200,10 +206,10 @@ class Effect:
         risks = self._rough_means(values, lambda X: rough.averaged(risk, rough.linear(X), X).swapaxes(0, 1))
         return {value: Curve.of(times, 1 - risks[_uses(risks), at]) for at, value in enumerate(values)}
 
-    def by_subgroup(self, name: str, rough: Predictor | None = None) -> list[Subgroup]:
+    def by_subgroup(self, name: str) -> list[Subgroup]:
         """Repeat the leading comparison at each level, or in each third, of another input.
 
-        Given a ``rough`` predictor for the residuals, the intervals are widened as those of ``contrast`` are.
+        A forced input's intervals are shown, so they are debiased as those of ``contrast`` are.
         """
         predictor, lead = self.sample.predictor, self.lead
         assert lead is not None
@@ -220,9 +226,9 @@ class Effect:
         ]
         means = np.array([self._means(values, *one, predictor.by_draw) for one in some])
         versions = [means]  # Each is (subgroup, draw, value, output).
-        if rough is not None and rough.y is not None and not self.is_tied:
+        if self.is_forced and predictor.y is not None and not self.is_tied:
             versions.append(
-                means + corrections(predictor, rough, self.dependence.coding, values, members, some)
+                means + corrections(predictor, self.sample.few, self.dependence.coding, values, members, some)
             )
         kept = np.array(versions)[:, :, _uses(means.transpose(1, 2, 0, 3))][..., [self.index]]
         table = subgroup_summary(kept, "difference", [0.05, 0.95]).to_numpy()
@@ -253,6 +259,25 @@ class Effect:
             return np.dstack([means, _log_ratios(predictor, keys, X)]) if keys else means
 
         return self._means(values, rows, shares, predicted)
+
+    def _for_all_rows(
+        self, means: np.ndarray, values: list[Any], some: tuple[np.ndarray, np.ndarray]
+    ) -> np.ndarray:
+        """Correct (draw, value) means over some rows, by how a few draws' means differ over many.
+
+        On a tall table, the choice of rows would otherwise matter more than the posterior's uncertainty.
+        """
+        few = self.sample.few
+        if len(few.X) <= _TALL:
+            return means
+        rows = few.chosen_rows(_TALL_CELLS // few.X.shape[1] // len(values))
+        many, ours = (
+            self._means(values, *one, few.by_draw)[..., self.index].mean(axis=0)
+            for one in ((rows, few.shares(rows)), some)
+        )
+        if few.family.link.gives_probability:
+            return (means * many / np.maximum(ours, 1e-300)).clip(max=1)
+        return means + many - ours
 
     def _comparison(self, a: Any, b: Any, means: np.ndarray) -> Comparison:
         first, second = means.transpose(1, 2, 0)

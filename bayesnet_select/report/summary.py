@@ -30,7 +30,7 @@ from bayesnet_select.results.prediction.performance import measures, misfit
 from bayesnet_select.results.verdict import Verdict
 
 UNDECIDED = 0.25  # From this inclusion on, the data do not rule an input out.
-_DRAWS, _ROUGH_DRAWS, _RESIDUAL_DRAWS = 300, 100, 10
+_DRAWS, _ROUGH_DRAWS, _FEW_DRAWS = 300, 100, 10
 _MOST_DESCRIBED, _MOST_MEMBERS = 12, 3  # So many findings are described, and so many members of a group.
 _FEW_DESCRIBED = 4  # Undecided inputs are described only until there are this many descriptions.
 _MOST_KEPT = 25
@@ -190,7 +190,12 @@ class Summary:
                 if not self._only_drifts(one.inputs[0])
                 for member in predictor.members(one.inputs[0])[:_MOST_MEMBERS]
             ]
-        sample = Sample.of(fit.predictor_with(_DRAWS), fit.predictor_with(_ROUGH_DRAWS), self._counts)
+        sample = Sample.of(
+            fit.predictor_with(_DRAWS),
+            fit.predictor_with(_ROUGH_DRAWS),
+            fit.predictor_with(_FEW_DRAWS),
+            self._counts,
+        )
         found = [effect for one in told for effect in self._effects(sample, *one)]
         # An input that is unlikely to matter, and of which nothing can be said, is not worth a card.
         return [one for one in found if self.options.inputs or (one.chance or 1) > 0.5 or one.comparisons]
@@ -244,9 +249,7 @@ class Summary:
             found[effect] = [
                 one
                 for name in filter(self.fit.predictor.can_vary, members)
-                for one in effect.by_subgroup(
-                    name, self.fit.predictor_with(_RESIDUAL_DRAWS) if effect in forced else None
-                )
+                for one in effect.by_subgroup(name)
             ]
         return {effect: groups for effect, groups in found.items() if groups}
 

@@ -11,6 +11,8 @@ from sklearn.preprocessing import SplineTransformer
 from benchmarks.reports.sentences import Check, Claim, claims
 from benchmarks.reports.tables import Case
 
+# On a tall table, a coarse spline's bias would exceed its standard error.
+_KNOTS, _MANY_KNOTS, _TALL = [0, 0.25, 0.5, 0.75, 0.95], np.linspace(0, 1, 31), 5000
 _ERRORS = 3  # Two models may differ by so many of their joint standard errors.
 
 
@@ -67,7 +69,7 @@ def _designs(X: pd.DataFrame, claim: Claim) -> list[np.ndarray]:
             columns.append(pd.get_dummies(values.fillna("(missing)").astype(str), drop_first=True))
         else:
             filled = values.astype(float).fillna(own.median()).to_numpy()[:, None]
-            knots = np.unique(own.astype(float).quantile([0, 0.25, 0.5, 0.75, 0.95]))[:, None]
+            knots = np.unique(own.astype(float).quantile(_MANY_KNOTS if len(X) > _TALL else _KNOTS))[:, None]
             if name == claim.name and len(knots) > 1:
                 spline = SplineTransformer(
                     degree=1, knots=knots, extrapolation="constant", include_bias=False

@@ -19,7 +19,7 @@ _VALUE = rf"“.*?”|{_NUMBER}"
 _SENTENCE = re.compile(
     rf"(?:As (?P<name>.+?) goes from (?P<a>{_VALUE}) to (?P<b>{_VALUE})"
     rf"|Where (?P<absent>.+?) is missing \([\d,]+ rows\) rather than (?P<usual>{_VALUE})"
-    r"|Among rows alike in .+?|From \w+ to \w+)"
+    r"|Among rows alike in .+?|As .+? goes from [-\d]{10} to [-\d]{10}|From \w+ to \w+)"
     rf"(?P<followed> \(with .+? in step\))?, the (?P<subject>[^.]+?) (?P<verb>rises|falls|goes) "
     rf"from (?P<before>{_MEAN}) to (?P<after>{_MEAN}), "
     rf"(?:by (?P<size>{_NUMBER})[a-z ]*|which is no clear change )"
@@ -137,8 +137,13 @@ def checks(fit: Any, X: pd.DataFrame, page: str) -> Iterator[Check]:
         # With a drift, ``predict`` knows each row's time, and the sentence averages over the times.
         if one.is_sure and fit.time_ is None:
             for said, value in ((one.before, one.a), (one.after, one.b)):
+                predicted = _predicted(fit, some, one, value)
                 yield Check(
-                    "predict", one.text, said, _predicted(fit, some, one, value), slack + 0.02 * abs(said)
+                    "predict",
+                    one.text,
+                    said,
+                    predicted.mean(),
+                    slack + 0.02 * abs(said) + 3 * predicted.std() * np.sqrt(1 / len(some) - 1 / len(X)),
                 )
     if found := re.search(rf"not seen, the model (names the wrong class|is off by) ({_MEAN})", text_of(page)):
         scale, scores = (
@@ -156,8 +161,8 @@ def _contrast(fit: Any, claim: Claim) -> np.ndarray:
     return -table.iloc[0][["estimate", "upper", "lower"]].to_numpy()
 
 
-def _predicted(fit: Any, X: pd.DataFrame, claim: Claim, value: Any) -> float:
+def _predicted(fit: Any, X: pd.DataFrame, claim: Claim, value: Any) -> np.ndarray:
     X = X.assign(**{str(claim.name): np.nan if value is None else value})
     if claim.label is not None:
-        return fit.predict_proba(X)[:, list(map(str, fit.classes_)).index(claim.label)].mean()
-    return fit.predict(X).mean()
+        return fit.predict_proba(X)[:, list(map(str, fit.classes_)).index(claim.label)]
+    return fit.predict(X)

@@ -61,7 +61,11 @@ def contrast(
     groups = {None: np.flatnonzero(mask)} if by is None else subgroups(_split_by(predictor, by), mask)
     shifts = None
     if by is None and mask.all():
-        means = dependence.means(values)[None]
+        population = None
+        if len(mask) > _MOST_ROWS:
+            few = replace(dependence, predictor=view.predictor_with(_ROUGH_DRAWS))
+            population = _representatives(few, values, np.flatnonzero(mask), len(predictor.population[0]))
+        means = dependence.means(values, population=population)[None]
     else:
         rough, members = view.predictor_with(_ROUGH_DRAWS), list(groups.values())
         most = max(_LEAST_ROWS, _MOST_ROWS // max(len(groups), 3) // (1 if predictor.effects is None else 4))
