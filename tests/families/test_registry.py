@@ -68,7 +68,7 @@ def test_it_is_saved_extended_and_reported(fit, tmp_path):
     loaded = bns.load(tmp_path / "fit.nc")
     np.testing.assert_array_equal(loaded.predict_interval(X), fit.predict_interval(X))
     page = loaded.extend(10).report(tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "level and spread likelihood" in page and "the noise changes with the level" in page
+    assert "<dd>level_and_spread</dd>" in page and "the noise changes with the level" in page
     assert re.search(r"<bdi>y</bdi> rises by (3[5-9]|4[0-5]) ", page)
 
 
