@@ -31,11 +31,13 @@ class MatchedLikelihood:
         self.match = match
         self._model, self._net, self._term, self._compile_kwargs = model, net, term, compile_kwargs
         parameters = [pt.cast(one, "float64").sum() for one in match.twin.parameters]
-        lines = [match.twin.offset] if match.twin.lines is None else match.twin.lines(match.y)
+        # The rewrites make an offset and the density as stable, far out, as what PyMC's own steps compile.
+        # Lines need none, and PyTensor 2 would rewrite some of them forever.
+        has_lines = match.twin.lines is not None
+        lines = match.twin.lines(match.y) if match.twin.lines else [match.twin.offset]
         self._line_count = len(lines)
-        # The rewrites make these as stable, far out, as what PyMC's own steps compile.
         tensors = model.replace_rvs_by_values([*(pt.cast(one, "float64") for one in lines), *parameters])
-        tensors = rewrite_pregrad(clone_replace(tensors))
+        tensors = tensors if has_lines else rewrite_pregrad(clone_replace(tensors))
         read = set(ancestors(tensors))
         given = [value for value in model.value_vars if value in read]
         self._given = [(value.name, value.dtype) for value in given]
