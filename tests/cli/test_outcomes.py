@@ -34,7 +34,7 @@ def written(name, clustered=False):
 @pytest.mark.parametrize(
     ("name", "flags", "words"),
     [
-        ("gamma", "--target outcome", "gamma likelihood"),
+        ("gamma", "--target outcome", "<dd>gamma</dd>"),
         (
             "negative_binomial",
             "--target outcome --exposure years --clusters site",

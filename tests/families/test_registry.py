@@ -69,7 +69,7 @@ def test_it_is_saved_extended_and_reported(fit, tmp_path):
     np.testing.assert_array_equal(loaded.predict_interval(X), fit.predict_interval(X))
     page = loaded.extend(10).report(tmp_path / "report.html").read_text(encoding="utf-8")
     assert "<dd>level_and_spread</dd>" in page and "the noise changes with the level" in page
-    assert re.search(r"<bdi>y</bdi> rises by (3[5-9]|4[0-5]) ", page)
+    assert re.search(r"<bdi>y</bdi> rises from \S+ to \S+, by (3[5-9]|4[0-5])\b", page)
 
 
 def test_it_has_clusters_and_runs_from_the_command_line(tmp_path, capsys):
