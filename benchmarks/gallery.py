@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
+from scipy.special import ndtri
 
 import bayesnet_select as bns
 
@@ -48,6 +49,10 @@ KITS = {"network": Kit(_network, is_network=True), "BART": Kit(_bart), "linear":
 
 def _level(X: np.ndarray) -> np.ndarray:
     return 0.5 * X[:, 0] + 0.7 * np.sin(1.5 * X[:, 1])
+
+
+def true_quantile(X: np.ndarray) -> np.ndarray:
+    return _level(X) + ndtri(LEVEL) * 0.5 * np.exp(0.5 * X[:, 2])
 
 
 def _watch(*functions: Any) -> None:

@@ -34,6 +34,7 @@ def run(quick: bool) -> Iterator[Table]:
     yield beside_bart(list(gallery.MODELS)[: 1 if quick else None], draws // 2, range(1 if quick else 10))
     if not quick:
         yield first_compile(list(gallery.MODELS))
+        yield quantile_calibration(range(20))
         yield Table(f"{SITES} random intercepts, with pm.sample's defaults", list(map(_hierarchy, seeds)))
 
 
@@ -130,6 +131,20 @@ def first_compile(names: list[str]) -> Table:
         times = {"network": ours, "linear term": linear, "ratio": ours / linear}
         rows.append({"model": name, **times, "target": target(ours <= 1.5 * linear, "1.5")})
     return Table("CPU seconds from building a model to its first draw, with nothing cached", rows)
+
+
+def quantile_calibration(seeds: range) -> Table:
+    """The noise grows with the third of ten inputs, and the last seven are idle."""
+    covered, idle = [], []
+    for seed in seeds:
+        with gallery.built("quantile", "network", seed):
+            idata = pm.sample(300, tune=300, random_seed=seed, **QUIET)
+        lower, upper = np.quantile(idata["posterior"]["watched"], [0.05, 0.95], axis=(0, 1))
+        truth = gallery.true_quantile(idata["constant_data"]["net_X"].values[: gallery.WATCHED])
+        covered.append(np.mean((lower <= truth) & (truth <= upper)))
+        idle += list(idata["posterior"]["net_inclusion"].values.mean(axis=(0, 1))[3:])
+    row = {"90% intervals cover": np.mean(covered), "idle inputs above 0.5": int(sum(np.array(idle) > 0.5))}
+    return Table(f"The 0.9 quantile, on {len(seeds)} data sets", [row | {"idle inputs": len(idle)}])
 
 
 def _beside_the_estimator(draws: int, seeds: range) -> Table:

@@ -8,6 +8,11 @@ from pymc.step_methods.compound import BlockedStep, StepMethodState
 from pymc.step_methods.state import dataclass_state
 from pymc.util import get_random_generator
 
+try:
+    from pytensor.compile.rewriting import inline_ofg_node as inline_ofg_node
+except ImportError:  # PyTensor 2 keeps it elsewhere.
+    from pytensor.tensor.rewriting.ofg import inline_ofg_node as inline_ofg_node
+
 MODEL = getattr(pm.model.core, "BaseModel", pm.Model)  # In PyMC 6 this base class also covers frozen models.
 
 

@@ -35,7 +35,8 @@ def standing_parts(result: Any, moving_inputs: list[Any], with_constants: bool =
     parts, seen, stack = [], set(), [result]
     while stack:
         variable = stack.pop()
-        if variable in seen or (isinstance(variable, Constant) and not (with_constants and variable.ndim)):
+        is_wanted = with_constants and getattr(variable, "ndim", 0)
+        if variable in seen or (isinstance(variable, Constant) and not is_wanted):
             continue
         seen.add(variable)
         if variable not in moving and isinstance(variable.type, pt.TensorType):

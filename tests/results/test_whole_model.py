@@ -11,7 +11,10 @@ from scipy.stats import norm
 
 import bayesnet_select as bns
 from bayesnet_select.compat.arviz import ARVIZ_1, az
+from bayesnet_select.results.prediction.density_subsets import DensitySubsets
+from bayesnet_select.results.prediction.observed import ObservedVariable
 from tests.fixtures.pymc_runs import interpreted, sample  # noqa: F401
+from tests.results.test_in_terms_of import planted
 
 ROWS, rng = 300, np.random.default_rng(0)
 X = pd.DataFrame(rng.standard_normal((ROWS, 4)), columns=["age", "dose", "gene", "idle"])
@@ -140,3 +143,18 @@ def test_the_smallest_set_keeps_what_any_output_or_network_needs(fitted, needed,
     assert table["gap"].iloc[0] > 0.1 and table["gap"].iloc[1] < 0.02
     with pytest.raises(ValueError, match="no observed variable named 'z'"):
         bns.smallest_set(idata, var_name="z", model=model)
+
+
+COUNTS = rng.poisson(np.exp(X.age)) * (rng.random(ROWS) < 0.8)
+COMPOUND = {
+    "zeros": lambda f: pm.ZeroInflatedPoisson("y", 0.8, pm.math.exp(f), observed=COUNTS),
+    "censored": lambda f: pm.Censored("y", pm.Normal.dist(f), None, 1, observed=np.minimum(X.age + NOISE, 1)),
+}
+
+
+@pytest.mark.parametrize("name", COMPOUND)
+def test_a_density_that_pymc_derives_is_followed_row_by_row(name):
+    with pm.Model() as model:
+        COMPOUND[name](bns.SparseNetwork("net", X, hidden_units=1).output)
+    subsets = DensitySubsets(ObservedVariable(planted(model, net={"age -> output": 1.0}), "y", model), None)
+    assert subsets.gap([])[0] > 0.1 and subsets.gap(["age"]) == (0, 0)

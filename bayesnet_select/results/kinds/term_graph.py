@@ -8,12 +8,14 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 from pytensor.compile import SharedVariable
+from pytensor.compile.builders import OpFromGraph
 from pytensor.graph.basic import Constant
 from pytensor.graph.rewriting.utils import rewrite_graph
-from pytensor.graph.traversal import ancestors, walk
-from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.graph.traversal import ancestors, toposort, walk
+from pytensor.tensor.shape import Shape, Shape_i, SpecifyShape
 
 from bayesnet_select.compat.arviz import group, group_names
+from bayesnet_select.compat.pymc import inline_ofg_node
 from bayesnet_select.data.messages import listed, quoted
 from bayesnet_select.network.finding import networks_in
 from bayesnet_select.network.graphs import standing_parts, substituted
@@ -173,6 +175,7 @@ class TermGraph:
         graph = substituted(result, {one: like(one, new) for one, new in stand_ins.items()})
         if any(map(has_dims, ancestors([graph]))):
             graph = rewrite_graph(graph, include=("lower_xtensor",), clone=False)
+        graph = _for_any_rows(graph)
         moving = [stand_ins[one] for one in (*self.copies, *outputs)]
         parts = standing_parts(graph, moving, with_constants=True)
         holders = [stand_in(one, keeps_type=True) for one in parts]
@@ -278,6 +281,22 @@ def stand_in(variable: Any, keeps_type: bool = True) -> Any:
 def like(variable: Any, tensor: Any) -> Any:
     """Give the tensor the variable's named dimensions, if that is from ``pymc.dims``."""
     return pytensor.xtensor.as_xtensor(tensor, variable.type.dims) if has_dims(variable) else tensor
+
+
+def _for_any_rows(graph: Any) -> Any:
+    """Drop the graph's assertions of any length but 1, such as a mixture's density makes of its rows."""
+
+    def asserts_length(one: Any) -> bool:
+        lengths = one.owner.inputs[1:] if one.owner and isinstance(one.owner.op, SpecifyShape) else []
+        return any(getattr(length, "data", 0) not in (None, 1) for length in lengths)
+
+    # An operation that wraps a graph of its own takes only the shapes that it was built for.
+    while node := next((one for one in toposort([graph]) if isinstance(one.op, OpFromGraph)), None):
+        graph = substituted(graph, dict(zip(node.outputs, inline_ofg_node(node), strict=True)))
+    while (found := next(filter(asserts_length, ancestors([graph])), None)) is not None:
+        lengths = [1 if length == 1 else None for length in found.type.shape]
+        graph = substituted(graph, {found: pt.specify_shape(found.owner.inputs[0], lengths)})
+    return graph
 
 
 def _is_index(result: Any, leaf: Any) -> bool:

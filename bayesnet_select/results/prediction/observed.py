@@ -14,6 +14,7 @@ from pytensor.graph.traversal import ancestors
 
 from bayesnet_select.compat.arviz import Trace, group, group_names
 from bayesnet_select.data.messages import listed, quoted
+from bayesnet_select.network.finding import networks_in
 from bayesnet_select.network.graphs import INTERPRETED, substituted
 from bayesnet_select.network.inputs import plain
 from bayesnet_select.network.settings import recorded
@@ -63,10 +64,15 @@ class ObservedVariable:
                 "`with model:`, or pass model=."
             )
         rv = self.model[self.name]
-        density = plain(pm.logp(rv, like(rv, pt.constant(self.y.astype(rv.dtype))), warn_rvs=False))
+        # PyMC copies the graph to derive some densities, and only free tensors keep their identity in a copy.
+        ends = [*self.model.basic_RVs, *(net.output for net in networks_in(self.model))]
+        free = {one: one.type() for one in ancestors(rv.owner.inputs, ends) if one in ends}
+        y = like(rv, pt.constant(self.y.astype(rv.dtype)))
+        density = plain(pm.logp(substituted(rv, free), y, warn_rvs=False))
         # A check would raise for all rows, where an impossible parameter only spoils its own.
-        while checks := [one for one in ancestors([density], self.model.basic_RVs) if _is_check(one)]:
+        while checks := [one for one in ancestors([density]) if _is_check(one)]:
             density = substituted(density, {checks[0]: checks[0].owner.inputs[0]})
+        density = substituted(density, {new: old for old, new in free.items()})
         density = density.sum(axis=tuple(range(1, density.ndim))).copy(self.name)
         if not density.ndim:
             raise ValueError(
