@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,8 +117,8 @@ class RowSearch:
         if dependence.is_time:
             order = _order(dependence.values)
             is_real = stiff.drift_score(residuals[order]) > _LEAST_SCORE
-            # The time's own column is a true finding if the level drifts, so only the others can be misled.
-            others = self._without(X, dependence.column)
+            # A column of times is a true finding if the level drifts, so only the others can be misled.
+            others = self._without(X, dependence.column, *filter(names_time, self.encoder.slices))
             return stiff.serial_design_effect(others, residuals, order) if is_real else 1.0
         is_real = stiff.cluster_score(residuals, dependence.values) > _LEAST_ID_SCORE
         return stiff.cluster_design_effect(X, residuals, dependence.values) if is_real else 1.0
@@ -171,10 +172,12 @@ class RowSearch:
                 return
         yield time._replace(score=score)
 
-    def _without(self, X: np.ndarray, name: str | None) -> list[np.ndarray]:
-        """Return the encoded columns other than those of one input."""
-        own = self.encoder.slices.get(name or "", slice(0, 0))
-        return [*X.T[: own.start], *X.T[own.stop :]]
+    def _without(self, X: np.ndarray, *names: str | None) -> list[np.ndarray]:
+        """Return the encoded columns other than those of some inputs."""
+        is_kept, slices = np.ones(X.shape[1], dtype=bool), self.encoder.slices
+        for name in names:
+            is_kept[slices.get(name or "", slice(0))] = False
+        return list(compress(X.T, is_kept))
 
     def _follow_each_other(self, clusters: Dependence, time: Dependence) -> bool:
         """Say whether the clusters are only stretches of a series, as the days of one month are."""

@@ -13,7 +13,7 @@ from scipy.special import betaln, logit, softmax
 
 from bayesnet_select.network.connections import Layout
 
-MOST_COLUMNS = 300  # A wider table gets a fixed density, since its moves must be spent on finding the inputs.
+MOST_COLUMNS = 400  # A wider table gets a fixed density, since its moves must be spent on finding the inputs.
 ONE_MORE_UNIT = 0.9  # This is the prior odds of h + 1 live units against h.
 HAS_SHORTCUT = 0.9
 REACH = 0.5  # The chance of entering a unit is Beta(REACH, ``_miss``).

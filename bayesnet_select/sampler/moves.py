@@ -18,7 +18,9 @@ METROPOLIS_ACCEPTANCE = 0.3
 TRAJECTORY = 4.0  # This is the longest distance that a gradient move aims to cover.
 LEAPFROGS = (4, 50)  # These are the fewest and the most steps in a trajectory.
 PAPER_MOVES = 200  # Each rung makes this many of the paper's moves in a draw.
-COLLAPSED_MOVES = 100  # A sweep makes this many, and two more for each column.
+COLLAPSED_MOVES = (
+    100  # A sweep makes this many, two more for each input, and some for a group's further columns.
+)
 BATCH_ACCEPTANCE = 0.7
 BATCH_LENGTHS = (0.5, 4.0, 50.0)  # These are the least, the first and the greatest mean length of a batch.
 SHARED_UNITS_SHARE = 0.1  # With several outputs, gradient moves and flips keep this share of their effort.
@@ -64,11 +66,11 @@ class MovePlan:
             not problem.is_collapsed
         ):  # Wide units, and those of several outputs, mix faster by gradients and flips.
             return single
-        columns = len(layout.columns)
+        inputs = len(layout.inputs)
         effort = single._replace(
-            collapsed_moves=COLLAPSED_MOVES + 2 * columns,
+            collapsed_moves=COLLAPSED_MOVES + 2 * inputs + (len(layout.columns) - inputs) // 2,
             collapsed_sweeps=min(layout.outputs, 3),
-            handovers=columns // 2,
+            handovers=inputs // 2,
             least_step=min(0.1, 3 / math.sqrt(problem.rows + 1)),
             rescales=min(single.rescales, 1),
             folds=0,

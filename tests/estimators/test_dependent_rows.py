@@ -68,13 +68,14 @@ def test_a_panel_has_its_true_finding_and_predicts_known_patients_by_their_id(tm
     assert fit.score(X, y) > 0.8 > 0.6 > fit.score(X.assign(patient_id=-1), y)
 
 
-def test_a_panels_year_effect_tempers_only_if_another_input_follows_the_years():
+@pytest.mark.filterwarnings("ignore:Left out .patient_id")
+def test_a_panels_year_effect_is_a_drift_only_if_another_input_follows_the_years():
     rng, (X, y) = np.random.default_rng(1), table("independent")
     year, shocks = np.arange(ROWS) % 25, np.sin(np.arange(25) / 2)
     X = X.assign(patient_id=np.arange(ROWS) // 25, year=year)
     y += rng.standard_normal(ROWS)[X["patient_id"]] + 2 * shocks[year]
     assert assumed(X, y)[::5] == ("clusters", 1.0)
-    assert assumed(X.assign(prices=np.cos(year / 2)), y).factor > 4
+    assert assumed(X.assign(prices=np.cos(year / 2)), y)[:2] == ("time", "year")
 
 
 def test_the_time_comes_from_a_column_the_index_or_the_order():

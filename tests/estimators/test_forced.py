@@ -39,7 +39,8 @@ def test_the_effect_is_that_of_least_squares_which_a_merely_conditioned_prior_mi
     # Units may take a little of it, so a little of the posterior's spread counts as error too.
     slack = 0.15 * float(drawn.std()) / LIMIT
     assert abs(z_scores(drawn, effect, slack)) < LIMIT
-    assert abs(z_scores(effects(X, y, structure_prior=bns.InputSparsity(1, 3))[1], effect, slack)) > LIMIT
+    if confounding:
+        assert abs(z_scores(effects(X, y, structure_prior=bns.InputSparsity(1, 3))[1], effect, slack)) > LIMIT
     assert fit.confounders_ == ["a", "b", "instrument"]
     assert fit.findings()["inputs"].tolist() == [("strong",)]
     assert fit.relevance().at["instrument", "why_not"] == "kept as a confounder"

@@ -219,7 +219,7 @@ def test_a_trace_too_large_for_memory_is_refused_before_the_start(made):
 
 def test_an_automatic_run_that_outgrows_memory_keeps_its_draws(monkeypatch):
     monkeypatch.setattr(
-        budget.FixedRun, "after", lambda self, sampler, run, size: size._replace(draws=2 * size.draws)
+        budget.FixedRun, "after", lambda self, sampler, run, size, _: size._replace(draws=2 * size.draws)
     )
     monkeypatch.setattr(chains, "available_bytes", lambda: 700 * 2 * 100)  # about 700 bytes a draw
     with pytest.warns(UserWarning, match="Stopped at 80 draws"):

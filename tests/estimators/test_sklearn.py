@@ -120,7 +120,10 @@ def test_a_weight_of_two_counts_a_row_twice(estimator):
 
     def by_draw(*data):
         fit = estimator.fit(*data)
-        return NetworkDraws.from_trace(fit.idata_).predictions(fit.encoder_.transform(rows[:5]))
+        # A t's predictions add a constant, whose Monte Carlo error does not show in the draws.
+        return next(NetworkDraws.from_trace(fit.idata_).outputs(fit.encoder_.transform(rows[:5])))[1][
+            ..., 0
+        ].T.reshape(2, -1, 5)
 
     weighted = by_draw(rows, y, weights)
     assert_same_mean(weighted, by_draw(rows.repeat(weights, axis=0), y.repeat(weights)))

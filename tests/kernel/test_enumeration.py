@@ -96,7 +96,13 @@ def test_a_prior_without_its_cap_is_noticed():
 
 @pytest.mark.parametrize("lacking", ["odds", "scaling of the signs", "pinned shortcut"])
 def test_a_prior_without_one_of_its_parts_is_noticed(lacking):
-    case = replace(DEFAULTS["monotone"])
+    # Under small units an input nearly always has its shortcut, pinned or not.
+    right = (
+        replace(DEFAULTS["monotone"], prior=replace(ODDS, density=0.3))
+        if "pinned" in lacking
+        else DEFAULTS["monotone"]
+    )
+    case = replace(right)
     tables, graph = case.problem.tables, case.problem.graph
     changes = {
         "odds": {"tables": tables._replace(by_input=0 * tables.by_input)},
@@ -105,7 +111,7 @@ def test_a_prior_without_one_of_its_parts_is_noticed(lacking):
     }
     vars(case)["problem"] = replace(case.problem, **changes[lacking])
     wrong = sampled(case, "tuned", LADDERS["alone"])
-    assert np.abs(z_scores(wrong, *expected(DEFAULTS["monotone"]))).max() > LIMIT
+    assert np.abs(z_scores(wrong, *expected(right))).max() > LIMIT
 
 
 def test_a_prior_on_inputs_under_the_papers_scheme():

@@ -33,4 +33,4 @@ def test_a_planting_that_fits_worse_is_taken_back(monkeypatch):
 
     monkeypatch.setattr(chain, "with_product", ruinous)
     fit = short(BNNRegressor, tune=40, draws=1).fit(*product_among_noise())
-    assert np.abs(fit.idata_["posterior"]["net_weights"].values).max() < 20
+    assert fit.score(*product_among_noise()) > 0

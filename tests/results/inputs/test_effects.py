@@ -29,7 +29,7 @@ def test_a_curve_is_in_the_inputs_own_units():
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-@pytest.mark.parametrize("column", ["größe", "<script>", "$x_$"])
+@pytest.mark.parametrize("column", ["größe", "<script>"])  # A date has a curve for each of its parts.
 def test_a_curve_is_the_estimators_own_mean_prediction(name, column):
     fit, X = awkward_fit(name), awkward_table()[0]
     curve = bns.effect_curve(fit, column, points=3)
