@@ -35,7 +35,7 @@ def standing_parts(result: Any, moving_inputs: list[Any], with_constants: bool =
     parts, seen, stack = [], set(), [result]
     while stack:
         variable = stack.pop()
-        is_wanted = with_constants and getattr(variable, "ndim", 0)
+        is_wanted = with_constants and getattr(variable, "ndim", 0) > 0
         if variable in seen or (isinstance(variable, Constant) and not is_wanted):
             continue
         seen.add(variable)

@@ -17,6 +17,7 @@ from bayesnet_select.data.messages import listed
 from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import Family, family_named
 from bayesnet_select.kernel.state import Workspace
+from bayesnet_select.network.finding import networks_in
 from bayesnet_select.network.inputs import check_values, current_value
 from bayesnet_select.network.model import SparseNetwork
 from bayesnet_select.network.operations import forward
@@ -39,7 +40,7 @@ _log = logging.getLogger("pymc")
 
 _PATIENCE = 50  # A chain has this many draws to leave an impossible start.
 _BATCH_WORK = 1e6  # Above this many rows times connections, the overhead of a call no longer matters.
-_MOST_ROUNDS = 4
+_MOST_ROUNDS, _ROUND_ROWS = 4, 1500
 _NEAR_ZERO = 1e-3
 # A matched likelihood is checked after these numbers of draws, and as tuning ends.
 _CHECKED_AFTER = frozenset(2 * TUNING_INTERVAL * 2**doublings for doublings in range(30))
@@ -99,6 +100,7 @@ class KernelBlock:
             self._matched, self._external = None, ExternalLikelihood(model, net, found.terms, compile_kwargs)
         if self._matched is None:
             self.sampler = self._build_sampler()
+        self._has_peers = len(networks_in(model)) > 1
         self._is_alone = self._beta is None and len(model.free_RVs) == len(self.owned)
         self.begin_chain(np.random.default_rng(), (0, 0))
 
@@ -292,10 +294,14 @@ class KernelBlock:
         if self._external is not None:
             workspace = self._external.attach(workspace, self.sampler.problem.rows)
         is_plain = self._external is None and self._tied is None and self.moves.moves == "tuned"
-        if self._is_alone or self._beta is not None or not is_plain:
+        # Networks that trade off with each other mix by taking turns, and not by longer ones.
+        if self._is_alone or self._has_peers or self._beta is not None or not is_plain:
             return workspace
         # The other steps' turn costs as much as several rounds of a small network's cheapest moves.
-        rounds = int(np.clip(_BATCH_WORK / 2 / max(self._work, 1), 1, _MOST_ROUNDS))
+        rounds = _BATCH_WORK / 2 / max(self._work, 1)
+        if not workspace.effort.flip_sweeps:  # Collapsed moves alone cost no more for the absent units.
+            rounds = _ROUND_ROWS / max(self.sampler.problem.rows, 1)
+        rounds = int(np.clip(rounds, 1, _MOST_ROUNDS))
         return workspace._replace(effort=workspace.effort._replace(rounds=rounds))
 
     def _read(self, point: Point, chain: ChainState) -> None:

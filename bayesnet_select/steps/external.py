@@ -15,8 +15,9 @@ from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
 from bayesnet_select.kernel.state import Workspace
-from bayesnet_select.network.graphs import INTERPRETED, standing_parts, substituted
+from bayesnet_select.network.graphs import standing_parts, substituted
 from bayesnet_select.network.model import SparseNetwork
+from bayesnet_select.steps.interpreter import Interpreted
 from bayesnet_select.steps.tempered_model import TemperedModel, weighted
 from bayesnet_select.steps.terms import cut_log_density
 
@@ -45,8 +46,8 @@ class ExternalLikelihood:
         read = set(ancestors(held))
         given = [value for value in model.value_vars if value in read]
         self._given = [(value.name, value.dtype) for value in given]
-        updates = {holder: part for part, holder in held.items()}
-        self._prepare = compile_function(given, [], updates=updates, **INTERPRETED) if held else None
+        self._holders = list(held.values())
+        self._prepare = Interpreted(given, list(held)) if held else None
         self._function = compile_function(
             [lines, structure],
             [log_density, _slope(log_density, lines)],
@@ -84,7 +85,9 @@ class ExternalLikelihood:
         left = beta if self._all_tempered and beta > 0 else 1.0
         self._weight.set_value(np.float64(beta / left))
         if self._prepare is not None:
-            self._prepare(*(np.asarray(point[name], dtype=dtype) for name, dtype in self._given))
+            parts = self._prepare(*(np.asarray(point[name], dtype=dtype) for name, dtype in self._given))
+            for holder, part in zip(self._holders, parts, strict=True):
+                holder.set_value(np.array(part, order="C"), borrow=True)
         return left
 
     def raise_failure(self) -> None:

@@ -16,6 +16,7 @@ from bayesnet_select.network.graphs import INTERPRETED
 from bayesnet_select.network.model import SparseNetwork
 from bayesnet_select.sampler.chain import ChainState, Sampler
 from bayesnet_select.steps.external import ExternalLikelihood
+from bayesnet_select.steps.interpreter import Interpreted
 from bayesnet_select.steps.matching import Match
 
 _TRIALS = 4
@@ -41,8 +42,7 @@ class MatchedLikelihood:
         read = set(ancestors(tensors))
         given = [value for value in model.value_vars if value in read]
         self._given = [(value.name, value.dtype) for value in given]
-        self._function = model.compile_fn(tensors, inputs=given, point_fn=False, **INTERPRETED)
-        self._function.trust_input = True
+        self._function = Interpreted(given, tensors)
         self._filled: Workspace | None = None
         density = rewrite_pregrad(clone_replace(model.logp([term])))
         self._density = model.compile_fn(

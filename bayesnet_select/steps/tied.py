@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from pymc.pytensorf import compile as compile_function
 from scipy import linalg, sparse
 
 from bayesnet_select.kernel.state import Workspace
 from bayesnet_select.network.graphs import INTERPRETED, substituted
 from bayesnet_select.sampler.problem import linear_room
+from bayesnet_select.steps.interpreter import Interpreted
 from bayesnet_select.steps.linear_terms import LinearTerm
 
 # A proposal's cost grows with the square of the first, and with the second times the rows.
@@ -55,9 +55,7 @@ class TiedTerms:
             probe = one.variable.type()
             parts = [substituted(one.line, {one.variable: probe}), one.mean, one.sigma]
             parts = model.replace_rvs_by_values([pt.cast(part, "float64") for part in parts])
-            inputs = [probe, *model.value_vars]
-            self._functions.append(compile_function(inputs, parts, on_unused_input="ignore", **INTERPRETED))
-            self._functions[-1].trust_input = True
+            self._functions.append(Interpreted([probe, *model.value_vars], parts))
         self._transforms = [model.rvs_to_transforms[one.variable] for one in terms]
         self._start = model.initial_point(0)
 
