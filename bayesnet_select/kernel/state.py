@@ -29,6 +29,7 @@ STATUS = np.dtype(
     + [("log_odds", np.float64)]  # the total of ``Prior.by_input`` over the inputs that are in
     + [("is_tuning", np.int64), ("reaching", np.int64), ("basis_size", np.int64)]
     + [("standing_in", np.int64)]  # 1 + the output whose stand-in is taking the family's place, or 0
+    + [("is_precise", np.int64)]  # whether the basis's products are summed in double precision
     + [("batch", np.float64)]  # the mean number of collapsed moves that the likelihood confirms at once
     # These describe the newcomer, a function that may join a basis.
     + [(f"new_{name}", np.float64) for name in ("pull", "square", "mean", "precision")]
@@ -184,11 +185,15 @@ class StandIn(NamedTuple):
     centre: np.ndarray  # (2, outputs, rows): the mean and the variance of the outputs in the warm-up
     pull: np.ndarray  # (rows,)
     line: np.ndarray  # (rows,): the activation of the candidate unit
-    boost: np.ndarray  # (sampled rows,), as are the next five: how many rows each stands for in the precision
-    curve: np.ndarray
-    weighted: np.ndarray  # the precision times a line
+    boost: np.ndarray  # how many rows each sampled row stands for in the precision
+    picked: np.ndarray  # (2, sampled rows): those rows and their clusters, if sketches have clusters' means
+    curve: np.ndarray  # for the sampled rows, or for all if they depend on each other
+    sketch: np.ndarray  # the line as the precision sees it, which the next five are too; see ``stand_in.py``
+    columns: np.ndarray
     units: np.ndarray  # each unit's activation
     kept_units: np.ndarray  # the same before the batch
+    weighted: np.ndarray  # the precision times a sketch
+    lean: np.ndarray  # the precision times the centre
     base: np.ndarray  # the slope at an output of 0, where rows depend on each other
     origin: np.ndarray  # float64: what is added to the output there; empty if the rows are independent
     products: np.ndarray  # a newcomer's products with the basis

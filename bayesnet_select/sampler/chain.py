@@ -15,7 +15,7 @@ from bayesnet_select.kernel.compile import compiling, compiling_notice
 from bayesnet_select.kernel.ladder import Rungs
 from bayesnet_select.kernel.random import new_streams
 from bayesnet_select.kernel.run import run_draws
-from bayesnet_select.kernel.state import MOVES, Draws, Effort, Replicas, Tuning, Workspace
+from bayesnet_select.kernel.state import MOVES, OUTPUT_LAYER, Draws, Effort, Replicas, Tuning, Workspace
 from bayesnet_select.network.connections import LAYERS
 from bayesnet_select.network.signs import with_signs
 from bayesnet_select.sampler.ladder import LadderPlan
@@ -24,6 +24,9 @@ from bayesnet_select.sampler.planting import PLANTING_INTERVAL, least_gain, with
 from bayesnet_select.sampler.problem import Problem
 from bayesnet_select.sampler.row_sample import stages
 
+# As rows join, a chain could fit them with huge weights on units that nearly cancel, and rounding would then
+# stop it. With the variance of those weights held down, it adds units instead.
+MOST_EARLY_VARIANCE = 4.0
 _log = logging.getLogger("bayesnet_select")
 
 
@@ -117,7 +120,7 @@ class Sampler:
 
     def warm_up_on_sample(self, chain: ChainState, tune: int, seconds: float) -> bool:
         """If the chain's warm-up is still on a sample of the rows, go on with it and return True."""
-        planned = stages(self.problem.rows, tune) if self.problem.is_sorted else []
+        planned = stages(self.problem.rows, tune) if self.problem.order is not None else []
         stage = next((one for one in planned if chain.draws_made < one.stop), None)
         if stage is None:
             return False
@@ -128,6 +131,9 @@ class Sampler:
             chain.tuning.step_size[:] *= math.sqrt(self.problem.rows / stage.rows)
         while chain.draws_made < stage.stop and time.monotonic() < deadline:
             part.advance(workspace, chain, part.empty_draws(1), tuning=True)
+            if self.problem.variance is None:
+                variance = chain.replicas.variance[:, OUTPUT_LAYER]
+                variance.clip(max=MOST_EARLY_VARIANCE, out=variance)
         if chain.draws_made == stage.stop:
             chain.tuning.averaged[:] = 0  # The rows that join have no centre yet.
             if self.moves.step_size is None:

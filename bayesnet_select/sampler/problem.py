@@ -41,8 +41,10 @@ class Problem:
     clustering: Clustering
     is_shifted: bool  # whether the outputs are centred or offset, as in kernel/shift.py
     is_tall: bool
-    is_sorted: bool  # whether the rows are in an order that makes any first part of them a sample
-    boost: np.ndarray  # how many rows each of the first stands for, in the stand-in's precision
+    order: (
+        np.ndarray | None
+    )  # the rows in an order that makes any first part of them a sample, if they have one
+    boost: np.ndarray  # how many rows each of those first ones stands for, in the stand-in's precision
     rows_interact: bool  # whether clusters or centring make one row's likelihood depend on another's output
 
     @classmethod
@@ -67,15 +69,21 @@ class Problem:
         if observed.clusters is not None:
             by_cluster = np.argsort(observed.clusters, kind="stable")
             X, observed = X[by_cluster], observed.take(by_cluster)
-        elif is_tall and tables.by_reach.size and not whole:
+        if is_tall and tables.by_reach.size and family.name is not None and not is_shifted:
             order, sampled = row_sample.sample_first(X, observed.counts)
-            observed, boost = observed.take(order), boost if sampled is None else sampled
+            # A sketch holds the clusters' means and not their slopes, and must be much shorter than X.
+            if sampled is not None and not observed.slopes and observed.cluster_count < rows / 3:
+                boost = sampled
+        # The sample goes to the top of the table, unless the clusters need their rows side by side.
+        moved = None if whole else order
+        if moved is not None:
+            observed, order = observed.take(moved), np.arange(rows)
         lines = family.targets(observed.y, layout.outputs, observed.exposures)
         more = is_shifted * (layout.outputs + 1)
         exact = state.Table(_zeros(layout.fan_in, padded), _zeros(len(lines) + more, padded), _zeros(padded))
         exact.X[0], exact.X[1:, :rows], exact.weight[:rows] = 1.0, X.T, observed.counts
-        for line in exact.X[1:, :rows] if order is not None else ():
-            line[:] = line[order]
+        for line in exact.X[1:, :rows] if moved is not None else ():
+            line[:] = line[moved]
         exact.y[: len(lines), :rows] = lines
         if is_centred:
             exact.y[-1, :rows] = 1 / rows
@@ -87,14 +95,40 @@ class Problem:
         graph = _graph(layout, exact.X[1:, :rows].T, lines)
         clustering = Clustering.of(X, observed, outputs_with_effects(family, layout))
         likelihood = family, variance, given, constants, clustering, is_shifted
-        sampling = is_tall, order is not None, boost, is_centred or clustering.used > 0
+        sampling = is_tall, order, boost, is_centred or clustering.used > 0
         return cls(layout, tables, rows, exact, rough, slabs, graph, *likelihood, *sampling)
 
     def first_rows(self, rows: int) -> Problem:
         """Return the same problem on a sample of its rows. They must be a multiple of ``ROW_BLOCK``."""
-        exact, rough = (state.Table(*(one[..., :rows].copy() for one in t)) for t in (self.exact, self.rough))
-        slabs, boost = _slabs(rough, -(-rows // SLAB_ROWS)), row_sample.boost_among(self.boost, rows)
-        return replace(self, rows=rows, exact=exact, rough=rough, slabs=slabs, boost=boost)
+        assert self.order is not None
+        kept, clustering = np.sort(self.order[:rows]), self.clustering
+        exact, rough = (state.Table(*(one.take(kept, -1) for one in t)) for t in (self.exact, self.rough))
+        if clustering.used:
+            first = np.searchsorted(kept, clustering.first).astype(np.uint64)
+            clustering = clustering._replace(first=first, design=clustering.design[kept])
+        return replace(
+            self,
+            rows=rows,
+            exact=exact,
+            rough=rough,
+            slabs=_slabs(rough, 1 if clustering.used else -(-rows // SLAB_ROWS)),
+            clustering=clustering,
+            order=np.searchsorted(kept, self.order[:rows]),
+            boost=row_sample.boost_among(self.boost, rows),
+        )
+
+    @cached_property
+    def _sketched(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The kernel's ``boost``, ``picked`` and ``columns``. See ``kernel/collapsed/stand_in.py``."""
+        if self.order is None or not self.clustering.used or len(self.boost) == len(self.exact.weight):
+            return self.boost, np.zeros((2, 0), dtype=np.int64), self.rough.X
+        sizes, by_row = np.diff(self.clustering.first).astype(int), np.argsort(self.order[: len(self.boost)])
+        clusters, rows = np.repeat(np.arange(len(sizes)), sizes), self.order[by_row]
+        X, weight = self.rough.X[:, : self.rows], self.rough.weight[: self.rows].astype(float)
+        sums = np.array([np.bincount(clusters, weight * line, len(sizes)) for line in X])
+        means = (sums / np.maximum(sums[0], 1e-300)).astype(np.float32)
+        columns = np.ascontiguousarray(np.hstack([X[:, rows] - means[:, clusters[rows]], means]))
+        return self.boost[by_row], np.array([rows, clusters[rows]]), columns
 
     @property
     def has_small_units(self) -> bool:
@@ -204,20 +238,25 @@ class Problem:
         )
 
     def _stand_in(self, most: int) -> state.StandIn:
-        layout, rows, sampled = self.layout, len(self.exact.weight), len(self.boost)
-        lines = partial(_zeros, dtype=np.float32)
+        (boost, picked, columns), lines = self._sketched, partial(_zeros, dtype=np.float32)
+        layout, rows, line = self.layout, len(self.exact.weight), lines(len(self.exact.weight))
+        sampled, curved = (columns.shape[1], rows) if picked.size else (len(boost), len(boost))
         # Sums of equal terms would all round the same way, and could leave the Gram matrix indefinite.
-        dither = 1 + _DITHER * (np.random.default_rng(0).random(sampled, dtype=np.float32) - 0.5)
+        dither = 1 + _DITHER * (np.random.default_rng(0).random(len(boost), dtype=np.float32) - 0.5)
         return state.StandIn(
             centre=lines(2, layout.outputs, rows),
             pull=lines(rows),
-            line=lines(rows),
-            boost=self.boost * dither,
-            curve=lines(sampled),
+            line=line,
+            boost=boost * dither,
+            picked=_writable(picked),
+            curve=lines(curved),
+            sketch=lines(sampled) if picked.size else line[:sampled],
+            columns=_writable(columns),
             weighted=lines(sampled),
+            lean=lines(sampled),
             units=lines(layout.units, sampled),
             kept_units=lines(layout.units, sampled),
-            base=lines(sampled),
+            base=lines(curved),
             origin=_zeros(rows * self.rows_interact),
             products=np.zeros(most + 4),
             direction=np.zeros(most + 1),

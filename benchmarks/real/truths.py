@@ -23,7 +23,7 @@ def with_controls(source: Source, seed: int, most_rows: int = MOST_ROWS) -> Spli
     rng = stream(X, seed)
     controls = {
         f"shuffled {name}": X[name].to_numpy()[rng.permutation(len(X))]
-        for name in rng.choice(X.columns, CONTROLS, replace=False)
+        for name in rng.choice(X.columns, min(CONTROLS, X.shape[1]), replace=False)
     }
     y = pd.factorize(y, sort=True)[0] if source.has_classes else y.to_numpy(float)
     return _split(X.assign(**controls), y, frozenset(controls), seed, most_rows)

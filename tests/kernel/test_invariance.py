@@ -143,8 +143,10 @@ def exact_draws(name):
 
 def with_uneven_attention(problem):
     """As wide data has it. The stand-in's precision takes only some rows, as on a tall table."""
-    if not problem.rows_interact:
-        problem = replace(problem, boost=np.float32([2, 1, 3, 1, 2]))
+    if problem.clustering.used <= 1:
+        problem = replace(
+            problem, order=np.array([6, 1, 4, 3, 0, 2, 5, 7]), boost=np.float32([2, 1, 3, 1, 2])
+        )
     attention = np.resize([0.3, 1.0, 0.6], len(problem.graph.attention))
     total = float(attention @ problem.layout.input_widths)
     return replace(problem, graph=problem.graph._replace(attention=attention, all_attention=total))

@@ -9,15 +9,15 @@ import math
 
 import numpy as np
 
-from bayesnet_select.kernel.collapsed.stand_in import weigh
+from bayesnet_select.kernel.collapsed.stand_in import draw_sketch, weigh
 from bayesnet_select.kernel.compile import inlined, inner, spliced
 from bayesnet_select.kernel.random import below, normal
 from bayesnet_select.kernel.state import ROWS_IN_CACHE, Basis, Workspace
 from bayesnet_select.kernel.vectors import activate, add_four, add_scaled, copy, dot, dot_four, fill
 
-# Single precision could leave the Gram matrix indefinite, so its diagonal is raised by about its rounding
-# error.
-RIDGE = 1e-6
+# Rounding could leave the Gram matrix indefinite, so its diagonal is raised by about that error. These shares
+# are for sums in single precision, for terms in single precision, and for neither.
+RIDGES = 1e-6, 1e-8, 1e-12
 MOST_REDRAWS = 24
 
 
@@ -27,26 +27,45 @@ def measure(w: Workspace, k: int, source: int, count: int) -> None:
 
     The function is the column ``source``, or if that is a unit, the candidate with ``count`` sources.
     """
-    stand_in, size, is_unit = w.stand_in, w.status.basis_size, source >= w.graph.fan_in
-    line, products, sampled = stand_in.line if is_unit else w.rough.table.X[source], stand_in.products, 0
-    pull = square = 0.0
+    stand_in, is_unit, pull = w.stand_in, source >= w.graph.fan_in, 0.0
+    line = stand_in.line if is_unit else w.rough.table.X[source]
     for start in range(0, len(line), ROWS_IN_CACHE):
         block = line[start : start + ROWS_IN_CACHE]
         if is_unit:
             _activate_block(w, block, start, count)
         pull += dot(block, stand_in.pull[start:])
-    weigh(w, k, line)
-    fill(products[: size + 4], 0.0)
+    if is_unit:
+        draw_sketch(w)
+    sketch = stand_in.sketch if is_unit else stand_in.columns[source]
+    weigh(w, k, sketch)
+    fill(stand_in.products[: w.status.basis_size + 4], 0.0)
+    lean = square = 0.0
+    is_exact = len(stand_in.origin) == 0
     for start in range(0, len(stand_in.weighted), ROWS_IN_CACHE):
-        block, sampled = stand_in.weighted[start : start + ROWS_IN_CACHE], sampled + 1
-        square += dot(block, line[start:])
-        for j in range(0, size, 4):
-            lines = _line(w, j, start), _line(w, j + 1, start), _line(w, j + 2, start), _line(w, j + 3, start)
-            sums = dot_four(block, lines)
-            for offset in range(4):
-                products[j + offset] += w.status.beta * sums[offset]
-    w.status.new_pull = w.status.beta * pull
-    w.status.new_square = w.status.beta * square * (1 + RIDGE / math.sqrt(sampled))
+        block = stand_in.weighted[start : start + ROWS_IN_CACHE]
+        if w.status.is_precise:
+            wide, values = w.trial.spare[0, : len(block)], sketch[start:]
+            for i in range(len(wide)):
+                wide[i] = np.float64(stand_in.curve[start + i]) * values[i] if is_exact else block[i]
+                lean += np.float64(stand_in.lean[start + i]) * values[i]
+            square += _add_products(w, wide, sketch, start)
+        else:
+            lean += dot(stand_in.lean[start : start + ROWS_IN_CACHE], sketch[start:])
+            square += _add_products(w, block, sketch, start)
+    ridge = RIDGES[0] if not w.status.is_precise else RIDGES[2] if is_exact else RIDGES[1]
+    w.status.new_pull = w.status.beta * (pull + lean)
+    w.status.new_square = w.status.beta * square * (1 + ridge)
+
+
+@inner
+def _add_products(w: Workspace, block: np.ndarray, sketch: np.ndarray, start: int) -> float:
+    """Add one block of rows to the products with the basis, and return its product with the newcomer."""
+    for j in range(0, w.status.basis_size, 4):
+        lines = _line(w, j, start), _line(w, j + 1, start), _line(w, j + 2, start), _line(w, j + 3, start)
+        sums = dot_four(block, lines)
+        for offset in range(4):
+            w.stand_in.products[j + offset] += w.status.beta * sums[offset]
+    return dot(block, sketch[start:])
 
 
 @inner
@@ -64,7 +83,9 @@ def _activate_block(w: Workspace, block: np.ndarray, start: int, count: int) -> 
 @spliced
 def _line(w: Workspace, place: int, start: int) -> np.ndarray:
     source, fan_in = w.basis.source[place] if place < w.status.basis_size else 0, w.graph.fan_in
-    return w.rough.table.X[source, start:] if source < fan_in else w.stand_in.units[source - fan_in, start:]
+    return (
+        w.stand_in.columns[source, start:] if source < fan_in else w.stand_in.units[source - fan_in, start:]
+    )
 
 
 @inner
@@ -136,7 +157,7 @@ def take(w: Workspace, source: int, replaced: int) -> None:
         basis.gram[j, place] = basis.gram[place, j] = products[j]
     basis.source[place], basis.pull[place] = source, status.new_pull
     if source >= w.graph.fan_in:
-        copy(w.stand_in.units[source - w.graph.fan_in], w.stand_in.line)
+        copy(w.stand_in.units[source - w.graph.fan_in], w.stand_in.sketch)
 
 
 @inner
@@ -183,11 +204,11 @@ def redraw(w: Workspace) -> None:
     basis, size = w.basis, w.status.basis_size
     factors, direction = w.stand_in.products[:size], w.stand_in.direction[:size]
     for _ in range(1 + below(w.stream, min(2 * size, MOST_REDRAWS))):
-        row, place = below(w.stream, len(w.stand_in.curve)), below(w.stream, 4 * size)
+        row, place = below(w.stream, len(w.stand_in.weighted)), below(w.stream, 4 * size)
         fill(direction, 0.0)
         for j in range(size):
             unit = basis.source[j] - w.graph.fan_in
-            value = w.rough.table.X[basis.source[j], row] if unit < 0 else w.stand_in.units[unit, row]
+            value = w.stand_in.columns[basis.source[j], row] if unit < 0 else w.stand_in.units[unit, row]
             factors[j] = np.float64(value) if place >= size else 1.0 if j == place else 0.0
             add_scaled(direction, factors[j], basis.covariance[j])
         variance, gap = dot(factors, direction), dot(factors, basis.mean) - dot(factors, basis.weight)

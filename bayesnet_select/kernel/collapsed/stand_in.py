@@ -1,9 +1,10 @@
-"""The Gaussian stand-in for the log-likelihood of one output f, which is ``pull @ f - f' P f / 2``.
+"""The Gaussian stand-in for the log-likelihood of one output f, a quadratic with the precision P.
 
 It is a second-order expansion around the *centre*, the average output of the warm-up. It may depend on all
 that a sweep holds fixed, such as the noise and the other outputs, and must not depend on f. On a tall table
-only the slope takes every row. The precision P takes a weighted sample of them, which comes first in the
-table.
+only the slope takes every row. P takes a *sketch* of a function: its values in a weighted sample of rows,
+which come first in the table. With clusters or a drift, it is the sampled rows' distances from their
+clusters' means, followed by those means.
 """
 
 import math
@@ -12,11 +13,13 @@ import numpy as np
 
 from bayesnet_select.kernel.compile import inner
 from bayesnet_select.kernel.scoring import family_score, score
-from bayesnet_select.kernel.state import Workspace
+from bayesnet_select.kernel.state import OUTPUT_LAYER, SHORTCUT_LAYER, Workspace
 from bayesnet_select.kernel.vectors import add_scaled, copy, fill
 
 NUDGE = 0.1  # A finite difference takes this share of the other outputs' distance from their centres.
 LEAST_VARIANCE = 1e-8  # Over a shorter distance, the change in a slope would be mostly rounding.
+# Products in single precision serve while the data's information is under this multiple of the prior's.
+ROUGH_ENOUGH = 2e5
 LEAST_GAIN = 0.02  # The centre forgets the warm-up's past at this rate a draw, or faster.
 
 
@@ -45,12 +48,20 @@ def expand(w: Workspace, k: int) -> None:
             add_scaled(stand_in.pull, nudged, trial.slope[k])
     if len(stand_in.origin) and w.external.address:
         _take_bare_secants(w, k)
-    for i in range(len(stand_in.curve)):
+    for i in range(0 if stand_in.picked.size else len(stand_in.curve)):
         stand_in.curve[i] *= stand_in.boost[i]
+    information = 0.0
+    for value in stand_in.curve:
+        information += value
+    w.status.is_precise = (
+        information * max(w.variance[SHORTCUT_LAYER], w.variance[OUTPUT_LAYER]) > ROUGH_ENOUGH
+    )
     if len(stand_in.origin):
         _find_origin(w, k)
-    weigh(w, k, stand_in.centre[0, k])
-    add_scaled(stand_in.pull[: len(stand_in.curve)], 1.0, stand_in.weighted)
+    copy(stand_in.line, stand_in.centre[0, k])
+    draw_sketch(w)
+    weigh(w, k, stand_in.sketch)
+    copy(stand_in.lean, stand_in.weighted)
 
 
 @inner
@@ -97,8 +108,40 @@ def _place_outputs(w: Workspace, k: int, side: float, nudge: float) -> None:
 
 
 @inner
+def draw_sketch(w: Workspace) -> None:
+    """Make the sketch of ``line``. Without clusters' means, the two arrays are the same already."""
+    line, sketch, picked, first = w.stand_in.line, w.stand_in.sketch, w.stand_in.picked, w.clusters.first
+    if picked.size == 0:
+        return
+    means, weight = sketch[picked.shape[1] :], w.rough.table.weight
+    for c in range(len(means)):
+        total = mass = 0.0
+        for i in range(first[c], first[c + 1]):
+            total, mass = total + weight[i] * np.float64(line[i]), mass + weight[i]
+        means[c] = total / max(mass, 1e-300)
+    for i in range(picked.shape[1]):
+        sketch[i] = line[picked[0, i]] - means[picked[1, i]]
+
+
+@inner
+def _weigh_with_means(w: Workspace, k: int, sketch: np.ndarray) -> None:
+    stand_in, first, sampled = w.stand_in, w.clusters.first, w.stand_in.picked.shape[1]
+    output, base, slope = w.trial.output[k], stand_in.base, w.trial.slope[k]
+    for i in range(sampled):
+        stand_in.weighted[i] = stand_in.boost[i] * stand_in.curve[stand_in.picked[0, i]] * sketch[i]
+    for c in range(len(first) - 1):
+        fill(output[first[c] : first[c + 1]], np.float64(sketch[sampled + c]))
+    _score_stand_in(w, k)
+    for c in range(len(first) - 1):
+        total = 0.0
+        for i in range(first[c], first[c + 1]):
+            total += np.float64(base[i]) - slope[i]
+        stand_in.weighted[sampled + c] = total
+
+
+@inner
 def weigh(w: Workspace, k: int, line: np.ndarray) -> None:
-    """Set ``weighted`` to P times a line of values.
+    """Set ``weighted`` to P times a sketch.
 
     Clusters, a drift and centring make rows depend on each other. Their row functions apply that dependence
     to the slope of whatever family they wrap, so P is read off them by wrapping the stand-in itself.
@@ -108,6 +151,9 @@ def weigh(w: Workspace, k: int, line: np.ndarray) -> None:
     if len(stand_in.origin) == 0:
         for i in range(len(weighted)):
             weighted[i] = curve[i] * line[i]
+        return
+    if stand_in.picked.size:
+        _weigh_with_means(w, k, line)
         return
     copy(w.trial.output[k], line)
     _score_stand_in(w, k)
