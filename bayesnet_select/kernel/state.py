@@ -30,6 +30,7 @@ STATUS = np.dtype(
     + [("is_tuning", np.int64), ("reaching", np.int64), ("basis_size", np.int64)]
     + [("standing_in", np.int64)]  # 1 + the output whose stand-in is taking the family's place, or 0
     + [("is_precise", np.int64)]  # whether the basis's products are summed in double precision
+    + [("ridge", np.float64)]  # the share by which the Gram matrix's diagonal is raised
     + [("batch", np.float64)]  # the mean number of collapsed moves that the likelihood confirms at once
     # These describe the newcomer, a function that may join a basis.
     + [(f"new_{name}", np.float64) for name in ("pull", "square", "mean", "precision")]

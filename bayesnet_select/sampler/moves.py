@@ -24,6 +24,7 @@ COLLAPSED_MOVES = (
 BATCH_ACCEPTANCE = 0.7
 BATCH_LENGTHS = (0.5, 4.0, 50.0)  # These are the least, the first and the greatest mean length of a batch.
 SHARED_UNITS_SHARE = 0.1  # With several outputs, gradient moves and flips keep this share of their effort.
+GRADIENT_ROWS = 100_000  # With more rows, a gradient move is too dear to be made as a mere guard.
 GRADIENT_SHARE = 0.01  # Beside a good stand-in, gradient moves only guard against a chain that is stuck.
 
 
@@ -81,7 +82,8 @@ class MovePlan:
         if layout.outputs > 1:
             share = SHARED_UNITS_SHARE
             return effort._replace(gradient_share=share, flip_share=share, exchanges=0, unit_moves=2)
-        return effort._replace(flip_sweeps=0, unit_moves=0, exchanges=0, gradient_share=GRADIENT_SHARE)
+        share = GRADIENT_SHARE * (problem.rows < GRADIENT_ROWS)
+        return effort._replace(flip_sweeps=0, unit_moves=0, exchanges=0, gradient_share=share)
 
     def start(self, problem: Problem, ladder: LadderPlan) -> Tuning:
         count = len(ladder.beta)

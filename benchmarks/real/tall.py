@@ -21,6 +21,7 @@ from benchmarks.tables import Table, as_line, target
 Row = dict[str, Any]
 PEERS = {"CatBoost": methods.catboost, "LightGBM": methods.lightgbm, "EBM": methods.ebm}
 MILLION = "million"
+HUGE = 100_000  # A table with more rows gets one seed and no EBM, to keep the wait in bounds.
 
 
 def run(quick: bool, options: Options) -> Iterator[Table]:
@@ -29,7 +30,9 @@ def run(quick: bool, options: Options) -> Iterator[Table]:
         jobs = (delayed(_table)(name, quick, options.peers) for name in real)
         rows = Parallel(n_jobs=-1, batch_size=1)(jobs)
         yield Table("Tall tables, with controls: CPU seconds, and log loss or RMSE", rows)
-        yield _targets(pd.DataFrame(rows))
+        yield _targets(
+            pd.DataFrame([dict.fromkeys(("gap", "findings", "repeated"), np.nan) | row for row in rows])
+        )
     if MILLION in names:
         ours, peer = alone(_million, "ours"), alone(_million, "CatBoost")
         ratio = ours["CPU s"] / peer["CPU s"]
@@ -47,7 +50,8 @@ def _table(name: str, quick: bool, has_peers: bool) -> Row:
     warnings.simplefilter("ignore")
     split = truths.with_controls(TALL[name], 0, 200 if quick else sys.maxsize)
     methods.load_kernel(split)
-    ours, again = (methods.ours(split, seed) for seed in (0, 1000))
+    is_huge = len(split.X) > HUGE
+    ours, *others = runs = [methods.ours(split, seed) for seed in (0, 1000)[: 2 - is_huge]]
     fit = ours.fit
     selected = {one for inputs in ours.findings or () for one in inputs} | set(fit.select())
     row = {
@@ -55,15 +59,16 @@ def _table(name: str, quick: bool, has_peers: bool) -> Row:
         "rows": len(split.X),
         "likelihood": fit.likelihood_,
         "controls selected": len(selected & split.truth),
-        "passed": int(fit.diagnose().ok) + int(again.fit.diagnose().ok),
-        "gap between seeds": (fit.inclusion_probabilities_ - again.fit.inclusion_probabilities_).abs().max(),
-        "findings": len(ours.findings or ()),
-        "repeated": repeated_findings(ours, again),
-        "CPU s": (ours.seconds + again.seconds) / 2,
-        "loss": np.mean([_loss(split, one.predicted) for one in (ours, again)]),
+        "runs": len(runs),
+        "passed": sum(one.fit.diagnose().ok for one in runs),
+        "CPU s": np.mean([one.seconds for one in runs]),
+        "loss": np.mean([_loss(split, one.predicted) for one in runs]),
     }
-    for peer, method in PEERS.items() if has_peers else ():
-        answer = method(split, 0)
+    for again in others:
+        gap = (fit.inclusion_probabilities_ - again.fit.inclusion_probabilities_).abs().max()
+        row |= {"gap": gap, "findings": len(ours.findings or ()), "repeated": repeated_findings(ours, again)}
+    for peer in list(PEERS)[: 3 - is_huge] if has_peers else ():
+        answer = PEERS[peer](split, 0)
         row |= {f"{peer}'s CPU s": answer.seconds, f"{peer}'s loss": _loss(split, answer.predicted)}
     print(as_line(row), file=sys.stderr, flush=True)  # The whole part takes a long while.
     return row
@@ -71,9 +76,9 @@ def _table(name: str, quick: bool, has_peers: bool) -> Row:
 
 def _targets(runs: pd.DataFrame) -> Table:
     least = {
-        "runs that pass": (runs["passed"].mean() / 2, 0.8),
+        "runs that pass": (runs["passed"].sum() / runs["runs"].sum(), 0.8),
         f"runs that another seed repeats within {REPEATS}": (
-            (runs["gap between seeds"] <= REPEATS).mean(),
+            (runs["gap"].dropna() <= REPEATS).mean(),
             0.8,
         ),
         "findings that another seed repeats": (runs["repeated"].sum() / max(runs["findings"].sum(), 1), 0.9),

@@ -126,7 +126,7 @@ def applies(move, case):
     if move == "all at once" or (case == "paper, no data" and move not in ("paper", "unit", "fold")):
         return False
     if EFFORTS[move].collapsed_moves:
-        return case in ("paper", "small units", "three classes") or (case, move) == ("monotone", "grow")
+        return case in ("paper", "small units", "monotone") or (case, move) == ("three classes", "grow")
     return not learned if move == "paper" else learned or move not in ("rescale", "scales and noise")
 
 
@@ -336,7 +336,7 @@ def batches_of_one(w):
         size, before = w.status.basis_size, log_stand_in(w)
         log_ratio = call(w.hooks.paper_move, (w,))
         if w.effort.handovers and not passes(w.stream, log_ratio):
-            sweep._go_back(w, k, size)
+            sweep._go_back(w, k, size, np.bool_(False))
         else:
             sweep._confirm(w, k, w.effort.flip_share * (log_stand_in(w) - before), size)
     return w.status.log_likelihood

@@ -35,6 +35,18 @@ def test_the_draws_are_those_of_all_the_rows():
     assert_mean(scores**2, 1, largest_error=0.3)
 
 
+@pytest.mark.parametrize("kind", ["clusters", "time"])
+def test_a_sketch_with_the_clusters_means_is_a_good_stand_in(kind, monkeypatch):
+    monkeypatch.setattr(row_sample, "SAMPLED_ROWS", 2048)
+    rng, group = np.random.default_rng(0), np.arange(5000) % 100
+    shared = np.sin(group / 5) + 0.3 * rng.normal(size=100)[group]
+    X = np.column_stack([rng.normal(size=len(group)), rng.normal(size=100)[group]])
+    y = X[:, 0] + shared + rng.normal(size=len(group))
+    fit = short(BNNRegressor, draws=50, cluster_slopes=None).fit(X, y, **{kind: group})
+    assert fit.idata_["sample_stats"]["accept_batch"].mean() > 0.6
+    assert fit.select() == ["x0"]
+
+
 def test_collinear_columns_and_little_noise_do_not_stop_the_moves():
     rng = np.random.default_rng(0)
     codes = rng.integers(5, size=(8000, 3))

@@ -15,9 +15,6 @@ from bayesnet_select.kernel.random import below, normal
 from bayesnet_select.kernel.state import ROWS_IN_CACHE, Basis, Workspace
 from bayesnet_select.kernel.vectors import activate, add_four, add_scaled, copy, dot, dot_four, fill
 
-# Rounding could leave the Gram matrix indefinite, so its diagonal is raised by about that error. These shares
-# are for sums in single precision, for terms in single precision, and for neither.
-RIDGES = 1e-6, 1e-8, 1e-12
 MOST_REDRAWS = 24
 
 
@@ -52,9 +49,8 @@ def measure(w: Workspace, k: int, source: int, count: int) -> None:
         else:
             lean += dot(stand_in.lean[start : start + ROWS_IN_CACHE], sketch[start:])
             square += _add_products(w, block, sketch, start)
-    ridge = RIDGES[0] if not w.status.is_precise else RIDGES[2] if is_exact else RIDGES[1]
     w.status.new_pull = w.status.beta * (pull + lean)
-    w.status.new_square = w.status.beta * square * (1 + ridge)
+    w.status.new_square = w.status.beta * square * (1 + w.status.ridge)
 
 
 @inner

@@ -279,7 +279,7 @@ def _source_chance(w: Workspace, source: int) -> float:
 
 @inner
 def _total_popularity(w: Workspace) -> float:
-    total = NEWCOMER * (len(w.graph.forced) - w.status.free_in - w.status.forced_in)
-    for links in w.counts.links_by_width:
-        total += links
+    total = NEWCOMER * len(w.graph.forced)
+    for width in range(len(w.graph.widths)):
+        total += w.counts.links_by_width[width] - NEWCOMER * w.counts.inputs_by_width[width]
     return total

@@ -18,8 +18,9 @@ from bayesnet_select.kernel.vectors import add_scaled, copy, fill
 
 NUDGE = 0.1  # A finite difference takes this share of the other outputs' distance from their centres.
 LEAST_VARIANCE = 1e-8  # Over a shorter distance, the change in a slope would be mostly rounding.
-# Products in single precision serve while the data's information is under this multiple of the prior's.
-ROUGH_ENOUGH = 2e5
+# Up to the first of these condition numbers, single precision serves. Beyond the second, so many digits of
+# the covariance are lost that only a larger ridge keeps it accurate.
+CONDITIONS, RIDGES = (2e5, 5e7), (1e-6, 1e-8, 2e-7)
 LEAST_GAIN = 0.02  # The centre forgets the warm-up's past at this rate a draw, or faster.
 
 
@@ -50,12 +51,7 @@ def expand(w: Workspace, k: int) -> None:
         _take_bare_secants(w, k)
     for i in range(0 if stand_in.picked.size else len(stand_in.curve)):
         stand_in.curve[i] *= stand_in.boost[i]
-    information = 0.0
-    for value in stand_in.curve:
-        information += value
-    w.status.is_precise = (
-        information * max(w.variance[SHORTCUT_LAYER], w.variance[OUTPUT_LAYER]) > ROUGH_ENOUGH
-    )
+    _set_precision(w)
     if len(stand_in.origin):
         _find_origin(w, k)
     copy(stand_in.line, stand_in.centre[0, k])
@@ -105,6 +101,20 @@ def _place_outputs(w: Workspace, k: int, side: float, nudge: float) -> None:
             for i in range(len(output)):
                 output[i] = mean[i] + nudge * (now[i] - mean[i])
     score(w, w.trial, np.bool_(True))
+
+
+@inner
+def _set_precision(w: Workspace) -> None:
+    """Choose how to sum the Gram matrix, and a ridge that keeps it positive in spite of rounding.
+
+    The ridge pulls the weights towards 0, which the likelihood must undo, so it is as small as it may be.
+    """
+    information = 0.0
+    for value in w.stand_in.curve:
+        information += value
+    condition = information * max(w.variance[SHORTCUT_LAYER], w.variance[OUTPUT_LAYER])
+    w.status.is_precise = condition > CONDITIONS[0]
+    w.status.ridge = RIDGES[int(condition > CONDITIONS[0]) + int(condition > CONDITIONS[1])]
 
 
 @inner

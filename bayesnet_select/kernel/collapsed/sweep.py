@@ -21,7 +21,7 @@ from bayesnet_select.kernel.collapsed.moves import (
 )
 from bayesnet_select.kernel.collapsed.stand_in import expand
 from bayesnet_select.kernel.compile import inner, spliced
-from bayesnet_select.kernel.forward import adopt, sums_of
+from bayesnet_select.kernel.forward import adopt
 from bayesnet_select.kernel.random import uniform
 from bayesnet_select.kernel.scoring import score
 from bayesnet_select.kernel.state import BATCH, HANDOVER, Workspace
@@ -60,7 +60,7 @@ def _try_handover(w: Workspace, k: int) -> None:
     if decide(w, np.int64(HANDOVER), log_ratio):
         _confirm(w, k, log_stand_in(w) - before, size)
     else:
-        _go_back(w, k, size)
+        _go_back(w, k, size, np.bool_(False))
 
 
 @inner
@@ -104,7 +104,7 @@ def _try_move(w: Workspace, k: int) -> bool:
 @inner
 def _confirm(w: Workspace, k: int, stand_in_gain: float, size_before: int) -> None:
     """Evaluate the network that a batch has led to, and keep it or go back."""
-    basis, changed, first = w.basis, w.stand_in.changed, w.graph.first[w.graph.units + k]
+    basis, first = w.basis, w.graph.first[w.graph.units + k]
     fill(w.weights[first : w.graph.first[w.graph.units + k + 1]], 0.0)
     for place in range(w.status.basis_size):
         w.weights[first + basis.source[place]] = basis.weight[place]
@@ -115,21 +115,20 @@ def _confirm(w: Workspace, k: int, stand_in_gain: float, size_before: int) -> No
     is_clear = w.status.is_tuning and gain > 10 + w.status.basis_size
     if accept(w, np.int64(BATCH), 0.0 if is_clear else gain - stand_in_gain):
         adopt(w, log_likelihood, np.int64(0), np.int64(0))
-        for unit in range(w.graph.units):
-            if changed[unit] and w.counts.entering[unit]:
-                copy(sums_of(w.now, unit), sums_of(w.trial, unit))
-                copy(w.now.activation[unit], w.trial.activation[unit])
         _keep(w, k)
     else:
-        _go_back(w, k, size_before)
+        _go_back(w, k, size_before, np.bool_(True))
 
 
 @inner
 def _evaluate(w: Workspace, k: int) -> float:
-    """Fill the trial from the basis, in double precision. Only the changed units are activated again."""
+    """Fill the trial's outputs from the basis, in double precision.
+
+    The changed units are activated in place, since a second copy of them all would take much memory.
+    """
     for unit in range(w.graph.units):
         if w.stand_in.changed[unit] and w.counts.entering[unit]:
-            activate_candidate(w, w.trial, unit, read_candidate(w, unit))
+            activate_candidate(w, w.now, unit, read_candidate(w, unit))
     for other in range(w.graph.outputs):
         if other != k:
             copy(w.trial.output[other], w.now.output[other])
@@ -149,9 +148,7 @@ def _weight(w: Workspace, place: int) -> float:
 def _line(w: Workspace, place: int) -> np.ndarray:
     source = w.basis.source[place] if place < w.status.basis_size else 0
     unit = source - w.graph.fan_in
-    if unit < 0:
-        return w.now.table.X[source]
-    return w.trial.activation[unit] if w.stand_in.changed[unit] else w.now.activation[unit]
+    return w.now.table.X[source] if unit < 0 else w.now.activation[unit]
 
 
 @inner
@@ -170,7 +167,7 @@ def _keep(w: Workspace, k: int) -> None:
 
 
 @inner
-def _go_back(w: Workspace, k: int, size: int) -> None:
+def _go_back(w: Workspace, k: int, size: int, was_evaluated: bool) -> None:
     stand_in, first = w.stand_in, w.graph.first
     copy_basis(w.basis, w.kept, size)
     w.status.basis_size, stand_in.changed[w.graph.units + k] = size, True
@@ -182,4 +179,6 @@ def _go_back(w: Workspace, k: int, size: int) -> None:
                     switch(w, target, connection - first[target], stand_in.kept_on[connection])
             if target < w.graph.units and w.counts.entering[target]:
                 copy(stand_in.units[target], stand_in.kept_units[target])
+                if was_evaluated:
+                    activate_candidate(w, w.now, target, read_candidate(w, target))
     fill(stand_in.changed, 0.0)
