@@ -140,7 +140,10 @@ class Effect:
     def rounding(self) -> Rounding:
         """All its figures share one rounding, so that a baseline reads the same wherever it stands."""
         assert self.lead is not None
-        shown = Rounding.of(self.lead.difference, self.sample.predictor.family.link.gives_probability)
+        change = self.lead.difference
+        if change.lower == change.upper == 0:  # An input of the spread alone has no change to round by.
+            change = Estimate(self.lead.before, 0, 0)
+        shown = Rounding.of(change, self.sample.predictor.family.link.gives_probability)
         # The smaller of two small chances needs digits of its own.
         low, high = sorted([self.lead.before, self.lead.after])
         return shown.finer(shown.decimals + (shown.is_percent and high < 0.03 and not shown.rounded(low)))
