@@ -130,13 +130,13 @@ def small_units_mass(space, structures, g):
     (inner, direct, _), columns = space.blocks(structures), 1 + np.array(space.members[g])
     entering, shortcuts = inner[:, :, columns].sum(axis=(1, 2)), direct[:, :, columns].sum(axis=(1, 2))
     units, width, slots = space.live(structures).sum(axis=1), len(columns), len(columns) * space.outputs
-    miss, chance = (5 + 0.6 * units) * width, 1 - 0.1 ** (1 / slots)
+    miss, chance = (1.5 + 0.5 * units) * width, 1 - 0.4 ** (1 / slots)
     mass = beta(0.5 + entering, miss + width * units - entering) / beta(0.5, miss)
     mass *= chance**shortcuts * (1 - chance) ** (slots - shortcuts)
     if g in space.direct:
         is_pinned = direct[:, : space.main_outputs, columns].all(axis=(1, 2))
         return mass * is_pinned / chance ** (width * space.main_outputs)
-    return mass / (1 - 0.1 * beta(0.5, miss + width * units) / beta(0.5, miss))
+    return mass / (1 - 0.4 * beta(0.5, miss + width * units) / beta(0.5, miss))
 
 
 def probabilities(output):

@@ -1,6 +1,6 @@
 """The default prior on the connections, given which inputs are in: many units, each on a few columns.
 
-The number of live units is geometric. An input that is in nearly always has a shortcut. It also has its own
+The number of live units is geometric. An input that is in usually has a shortcut. It also has its own
 chance of entering a unit, from a beta distribution, as in the Indian buffet process. So a few inputs are in
 many units, and an input with a straight effect pays little for the units that pass it by. A group's columns
 share its chances. These constants belong to the saved format, since a fit must go on under its own prior.
@@ -15,11 +15,11 @@ from bayesnet_select.network.connections import Layout
 
 MOST_COLUMNS = 400  # A wider table gets a fixed density, since its moves must be spent on finding the inputs.
 ONE_MORE_UNIT = 0.9  # This is the prior odds of h + 1 live units against h.
-HAS_SHORTCUT = 0.9
+HAS_SHORTCUT = 0.6
 REACH = 0.5  # The chance of entering a unit is Beta(REACH, ``_miss``).
-MISS, MISS_BY_UNIT = 5.0, 0.6
-# These are the inverse gammas of the weights' variances. Many units need small weights out.
-VARIANCE_SHAPE, VARIANCE_SCALE = np.array([3.0, 3.0, 1.5, 3.0]), np.array([3.0, 5.0, 0.2, 8.0])
+MISS, MISS_BY_UNIT = 1.5, 0.5
+# These are the inverse gammas of the weights' variances. The weights out may become small.
+VARIANCE_SHAPE, VARIANCE_SCALE = np.array([3.0, 3.0, 1.5, 3.0]), np.array([3.0, 5.0, 1.0, 8.0])
 
 
 class InputTerms(NamedTuple):
