@@ -120,6 +120,7 @@ def test_tables(pima):
         "bayes_factor",
         "nonlinear",
         "frequency",
+        "why_not",
     ]
     assert models["probability"].is_monotonic_decreasing and relevance["inclusion"].is_monotonic_decreasing
     with_age = models[["age" in inputs for inputs in models["inputs"]]]

@@ -108,6 +108,7 @@ def test_misuse_is_named():
 
 def test_a_trend_within_patients_tempers_only_a_fit_that_has_no_slope_for_it(visits):
     X, y, patient = visits
+    X = X.assign(decoy=X["day"] * X["a"] + X["day"])  # The time's own column cannot be misled, but this can.
     with_slopes, without = (
         bns.BNNRegressor(cluster_slopes=slopes)._prepare(X, y, clusters=patient).assumptions.factor
         for slopes in ("auto", ())

@@ -148,7 +148,8 @@ def test_a_fit_that_learns_nothing_where_a_plain_model_does_is_failed(estimator,
         estimator.fit(*graded(45))
 
 
-def test_auto_takes_either_likelihood_says_why_and_then_is_that_fit():
+@pytest.mark.usefixtures("unrendered")
+def test_auto_takes_either_likelihood_says_why_and_then_is_that_fit(tmp_path):
     X, _ = normal(300, 2)
     chosen = set()
     for data in (load_wine(return_X_y=True), (X, X["v0"] * X["v1"] > 0)):
@@ -156,7 +157,7 @@ def test_auto_takes_either_likelihood_says_why_and_then_is_that_fit():
         named = fit_quickly("BNNClassifier", *data, likelihood=auto.likelihood_)
         assert_allclose(auto.predict_proba(data[0]), named.predict_proba(data[0]))
         assert 1 <= auto.tau_ <= 4
-        assert f"{auto.likelihood_} likelihood" in auto._repr_html_()
+        assert "in a pilot run" in auto.report(tmp_path / "report.html").read_text(encoding="utf-8")
         assert fit_quickly("BNNClassifier", *data, random_state=1).likelihood_ == auto.likelihood_
         chosen.add(auto.likelihood_)
     assert chosen == {"squared", "categorical"}

@@ -15,7 +15,8 @@ from bayesnet_select.kernel.state import Effort
 from bayesnet_select.sampler.chain import Sampler
 from bayesnet_select.sampler.ladder import LadderPlan
 from bayesnet_select.sampler.moves import MovePlan
-from tests.kernel.cases import SPARSITY, THREE, TWO, Case
+from tests.exact import Space
+from tests.kernel.cases import SPARSITY, THREE, Case
 
 
 @numba.njit
@@ -59,7 +60,8 @@ def test_random_numbers_have_their_distributions():
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_rows_terms_change_as_the_log_likelihood_does(name):
     """The clusters' moves read each row's term, and all other moves read the total."""
-    problem, gaps, totals = Case(TWO, SPARSITY, name, weighted=True, effects=1).problem, [], []
+    space = Space(2, 2, len(FAMILIES[name].outputs))
+    problem, gaps, totals = Case(space, SPARSITY, name, weighted=True, effects=1).problem, [], []
     sampler, workspace = Sampler(problem, MovePlan(), LadderPlan()), problem.workspace(Effort())
     workspace = workspace._replace(hooks=workspace.hooks._replace(draw_parameters=0))
     for rng in np.random.default_rng(0).spawn(3):

@@ -56,7 +56,7 @@ def test_a_regression_is_scored_in_the_targets_units():
 
 
 def test_what_cannot_be_scored_says_what_to_use():
-    with pytest.raises(ValueError, match=r"az\.loo"):
+    with pytest.raises(ValueError, match="pass model="):
         bns.loo(hand_written("poisson"))
     with pytest.raises(ValueError, match="cross_val_score"):
         bns.loo(awkward_fit("BARSClassifier"))
