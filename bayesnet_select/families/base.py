@@ -56,9 +56,7 @@ class Family:
     y_columns: ClassVar[int] = 1
     has_counts: ClassVar[bool] = False  # True if the target is a count, and so can have an exposure.
     has_grades: ClassVar[bool] = False  # True if the classes have an order.
-    has_outliers: ClassVar[bool] = (
-        False  # True if the noise is heavy-tailed, so a report lists outlying rows.
-    )
+    has_outliers: ClassVar[bool] = False  # True if the noise is heavy-tailed, so that it expects outliers.
     handicap: ClassVar[float] = 0.0  # "auto" takes this off its log-likelihood, to pay for its parameters.
     horizon = 0.0  # For survival, this is the time by which ``mean`` gives the risk.
 
@@ -260,6 +258,10 @@ class Family:
     def noise_variance(self, outputs: np.ndarray, parameters: Parameters) -> np.ndarray:
         """Return the variance of a numeric y, in a shape that broadcasts to (row, draw)."""
         raise NotImplementedError
+
+    def set_aside(self, y: np.ndarray) -> np.ndarray:
+        """Return a mask of the targets that lie so far out that the family does not take them as they are."""
+        return np.zeros(len(y), dtype=bool)
 
     def corrections(self, residuals: np.ndarray, weights: np.ndarray) -> dict[str, float]:
         """Return further parameters of ``mean``, from the training rows, if it ``has_outliers``."""

@@ -122,6 +122,9 @@ class Ranks(Scaled):
     def priors(self, term: str, constants: Sequence[float]) -> Parameters:
         return {name: pm.Gamma(f"{term}_{name}", *constants) for name in self.sampled}
 
+    def set_aside(self, y: np.ndarray) -> np.ndarray:
+        return np.any(self.transformation.far_out(y), axis=0)
+
     def log_rows(self, output: Any, y: Any, parameters: Parameters) -> Any:
         level, noise = (
             (output[:, 0], output[:, 1].exp()) if self.has_spread else (output, parameters["noise"])

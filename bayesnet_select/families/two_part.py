@@ -72,6 +72,9 @@ class TwoPart(Ranks):
         amounts = super().targets(self._above_zero(y, np), outputs, exposure)
         return np.vstack([np.where(y > 0, amounts, [[-FAR], [FAR], [0.0]]), y > 0])
 
+    def set_aside(self, y: np.ndarray) -> np.ndarray:
+        return super().set_aside(y) & (y > 0)
+
     def log_rows(self, output: Any, y: Any, parameters: Parameters) -> Any:
         amount = super().log_rows(output[:, 0], self._above_zero(y, pt), parameters)
         return pt.where(y > 0, amount - pt.softplus(-output[:, 1]), -pt.softplus(output[:, 1]))

@@ -35,12 +35,12 @@ def test_the_choice_does_not_follow_the_seed():
     assert fits[0]._record.reasons["likelihood"] == fits[1]._record.reasons["likelihood"]
 
 
-@pytest.mark.parametrize("value", [25, 1e7])
-def test_one_outlier_selects_nothing_and_is_named(value, tmp_path):
+@pytest.mark.parametrize(("value", "likelihood"), [(25, "auto"), (1e7, "auto"), (1e7, "ranks")])
+def test_one_outlier_selects_nothing_and_is_named(value, likelihood, tmp_path):
     rng = np.random.default_rng(5)
     X = pd.DataFrame(rng.standard_normal((200, 10)), [f"r{at}" for at in range(200)]).add_prefix("v")
     y = (X["v0"] + 0.5 * rng.standard_normal(200)).mask(X.index == "r17", value)
-    fit = settled(bns.BNNRegressor(random_state=0, progressbar=False), X, y)
+    fit = settled(bns.BNNRegressor(likelihood=likelihood, random_state=0, progressbar=False), X, y)
     assert fit.select() == ["v0"]
     assert np.abs(fit.predict(X) - X["v0"]).mean() < 0.15
     assert re.search(r"[Rr]ow (<bdi>)?17\b", fit.report(tmp_path / "report.html").read_text())

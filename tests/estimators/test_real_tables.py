@@ -148,7 +148,6 @@ def test_a_fit_that_learns_nothing_where_a_plain_model_does_is_failed(estimator,
         estimator.fit(*graded(45))
 
 
-@pytest.mark.usefixtures("unrendered")
 def test_auto_takes_either_likelihood_says_why_and_then_is_that_fit(tmp_path):
     X, _ = normal(300, 2)
     chosen = set()

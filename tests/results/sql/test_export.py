@@ -10,6 +10,7 @@ import bayesnet_select as bns
 from bayesnet_select.cli.main import main
 from bayesnet_select.families import FAMILIES
 from bayesnet_select.families.gaussian import Gaussian
+from bayesnet_select.results.sql import formula
 from bayesnet_select.results.sql.formula import FewDraws
 from bayesnet_select.results.sql.thinning import few_draws
 from tests.fixtures import make_v2_every_family as released
@@ -69,7 +70,11 @@ def test_each_grade_can_be_chosen(path):
         *(("drift", {"day": pd.Timestamp(day)}) for day in ("2024-03-30", "2024-04-29", "2031-01-01", "NaT")),
     ],
 )
-def test_new_clusters_and_other_times_are_averaged_over(name, new, path):
+def test_new_clusters_and_other_times_are_averaged_over(name, new, path, monkeypatch):
+    # Draws that are chosen to suit the training rows need not suit a day that is years later.
+    monkeypatch.setattr(
+        formula, "few_draws", lambda gaps, *_: dict.fromkeys(range(len(gaps.T)), 1 / len(gaps.T))
+    )
     one = case(name)
     one.fit.export(path, **one.row_data)
     rows = one.table.assign(**new)
