@@ -10,7 +10,6 @@ import bayesnet_select as bns
 from bayesnet_select.cli.main import main
 from bayesnet_select.families import FAMILIES
 from bayesnet_select.families.gaussian import Gaussian
-from bayesnet_select.results.sql import formula
 from bayesnet_select.results.sql.formula import FewDraws
 from bayesnet_select.results.sql.thinning import few_draws
 from tests.fixtures import make_v2_every_family as released
@@ -70,16 +69,14 @@ def test_each_grade_can_be_chosen(path):
         *(("drift", {"day": pd.Timestamp(day)}) for day in ("2024-03-30", "2024-04-29", "2031-01-01", "NaT")),
     ],
 )
-def test_new_clusters_and_other_times_are_averaged_over(name, new, path, monkeypatch):
-    # Draws that are chosen to suit the training rows need not suit a day that is years later.
-    monkeypatch.setattr(
-        formula, "few_draws", lambda gaps, *_: dict.fromkeys(range(len(gaps.T)), 1 / len(gaps.T))
-    )
+def test_new_clusters_and_other_times_are_averaged_over(name, new, path):
     one = case(name)
     one.fit.export(path, **one.row_data)
     rows = one.table.assign(**new)
     found, wanted = in_sqlite(path.read_text(), rows)["prediction"], one.predict(rows)
-    assert np.abs(found - wanted).mean() < 0.1 * wanted.mean()
+    # The query averages over an unknown drift with one value in each draw, which adds Monte Carlo error.
+    draws = one.fit.predict_draws(rows).mean("row").values if name == "drift" else np.zeros(1)
+    assert np.abs(found - wanted).mean() < max(0.1 * wanted.mean(), draws.std() / np.sqrt(draws.size))
 
 
 def test_correcting_the_effects_brings_known_clusters_closer(path, monkeypatch):
