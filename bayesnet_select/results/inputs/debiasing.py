@@ -70,7 +70,7 @@ def _dose(predictor: Predictor, coding: InputCoding, values: Sequence[Any]) -> t
     dose = away @ (end - start) / max((end - start) @ (end - start), 1e-300)
     if coding.kind != "category":
         return dose, np.ones(len(dose), dtype=bool)
-    return dose, np.isclose(away, np.outer(dose, end - start)).all(axis=1)
+    return dose, np.asarray(np.isclose(away, np.outer(dose, end - start)).all(axis=1))
 
 
 def _line(dose: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -117,7 +117,7 @@ class NetworkFit(SelectingFit):
             return None
         (few, is_material, weights), row = found, self.time_inputs[0]
         is_time = np.isin(self.draws.layout.inputs, row)
-        has_path = self._counted(few.live).inclusion[..., is_time].any(axis=-1)
+        has_path = np.asarray(self._counted(few.live).inclusion[..., is_time].any(axis=-1))
         # A trend can pass between the network and the drift, so that neither alone is sure.
         is_in, weights = has_path | is_material.reshape(has_path.shape), weights.reshape(has_path.shape)
         adds = np.average(is_in, weights=weights) > self._counted_draws.inclusion[..., is_time].any(-1).mean()
