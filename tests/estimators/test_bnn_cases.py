@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from bayesnet_select import BNNClassifier, ConvergenceWarning, TruncatedPoisson
+from bayesnet_select import BNNClassifier, CappedSparsity, ConvergenceWarning, TruncatedPoisson
 from bayesnet_select.compat.arviz import split_rhat
 from bayesnet_select.data import problems
 from bayesnet_select.data.messages import DataWarning
@@ -40,7 +40,9 @@ def test_a_pure_interaction_is_found_from_the_empty_start(xor):
     assert found.drop(["x0", "x1"]).max() < 0.5
 
 
-def test_units_that_swap_places_raise_no_alarm(xor):
+def test_units_that_swap_places_raise_no_alarm():
+    # Wide units keep their places within a chain. Small ones come and go so fast that even raw weights mix.
+    xor = fit(*problems.xor(), structure_prior=CappedSparsity(density=0.3))
     posterior = xor.idata_["posterior"]
     live = (posterior["net_weights"] * posterior["net_indicators"]).values
     assert max(split_rhat(live[..., at]) for at in np.flatnonzero(live.std(axis=1).all(axis=0))) > 1.1
