@@ -56,9 +56,18 @@ def ctrl_c(monkeypatch):
     usual = chains.STRETCH_SECONDS
     monkeypatch.setattr(chains, "STRETCH_SECONDS", 0.002)
 
+    append, slowest = chains._append, [0]
+
+    def noting(run, *rest):
+        slowest[0] = min(state.draws_made for state in run.states[:2])
+        append(run, *rest)
+
+    monkeypatch.setattr(chains, "_append", noting)
+
     def arm(draws):
         def pressing(self, workspace, chain, *rest):
-            if chain.draws_made >= draws and once.acquire(blocking=False):
+            # On a busy machine, one thread can be far ahead of the other.
+            if chain.draws_made >= draws and slowest[0] >= draws // 4 and once.acquire(blocking=False):
                 monkeypatch.setattr(chains, "STRETCH_SECONDS", usual)  # Short stretches are slow.
                 signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             advance(self, workspace, chain, *rest)
