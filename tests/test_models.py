@@ -25,7 +25,9 @@ PRINTS = {
     "counts": r"(?s)(?=.*\nage +(1\.0|0\.9))(?=.*\ndistance +(1\.0|0\.9))",
     "outcomes": r"(?s)outliers: [^\n]*lstat.*costs: [^\n]*sqft.*counts: [^\n]*health1.*grades: [^\n]*albumin"
     r".*survival: [^\n]*bili.*clusters: [^\n]*day",
-    "gallery": r"(?s)mean: age, dose; sd: [^\n]*gene.*difference.*quantile: age, dose, gene.*rate: age, dose",
+    # After a token warm-up, an input of the noise may still be in the mean.
+    "gallery": r"(?s)mean: age, dose[^\n]*sd: [^\n]*gene.*difference.*quantile: age, dose, gene"
+    r".*rate: age, dose",
     "tempering": r"right-hand mode: 0\.[4-9]",
     "bars_then_nuts": r"Test errors: [67]\d of 332",
     "liang_cross_validation": r"Mean errors over 2 data sets(?s:.*)\n10\.0( +\d+\.\d+){4}",

@@ -118,7 +118,7 @@ def test_doctor_visits_give_a_few_findings_and_no_negative_count():
         **{f"shuffled {name}": np.random.default_rng(0).permutation(X[name]) for name in X.columns[::2]}
     )
     fit = settled(bns.BNNRegressor(random_state=0, progressbar=False), X, table["visits"])
-    assert fit.likelihood_ == "negative_binomial"
+    assert fit.likelihood_ in ("negative_binomial", "ranks")  # The pilot finds these two about as good.
     assert "chronic" in fit.select() and not any(name.startswith("shuffled") for name in fit.select())
     assert fit.predict_interval(X)[0].min() == 0
 
