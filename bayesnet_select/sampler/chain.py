@@ -129,11 +129,14 @@ class Sampler:
         workspace = workspace._replace(effort=workspace.effort._replace(fills_weights=False))
         if chain.draws_made == 0 and self.moves.step_size is None:
             chain.tuning.step_size[:] *= math.sqrt(self.problem.rows / stage.rows)
-        while chain.draws_made < stage.stop and time.monotonic() < deadline:
+        while chain.draws_made < stage.stop:
             part.advance(workspace, chain, part.empty_draws(1), tuning=True)
             if self.problem.variance is None:
                 variance = chain.replicas.variance[:, OUTPUT_LAYER]
                 variance.clip(max=MOST_EARLY_VARIANCE, out=variance)
+            # The clock is read after a draw, or a pause before the first would rescale the steps twice.
+            if time.monotonic() > deadline:
+                break
         if chain.draws_made == stage.stop:
             chain.tuning.averaged[:] = 0  # The rows that join have no centre yet.
             if self.moves.step_size is None:

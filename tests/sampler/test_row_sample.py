@@ -60,6 +60,6 @@ def test_pausing_a_warm_up_on_growing_rows_changes_no_draw(tmp_path, monkeypatch
     data = X[:, :2], np.sin(X[:, 0]) + X[:, 2]
     assert len(row_sample.stages(len(X), 60)) == 2
     unbroken = short(BNNRegressor, draws=20).fit(*data)
-    monkeypatch.setattr(chains, "STRETCH_SECONDS", 0.001)
+    monkeypatch.setattr(chains, "STRETCH_SECONDS", 0.0)
     short(BNNRegressor, draws=8).fit(*data).save(tmp_path / "fit.nc")
     assert_same_draws(load(tmp_path / "fit.nc").extend(12), unbroken)
