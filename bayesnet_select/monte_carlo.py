@@ -7,6 +7,7 @@ MANY_CHAINS = 8  # From this many chains on, the spread between them measures th
 DRIFT = 0.1  # An inclusion is still moving if it changes by more between the halves of the chains.
 POOLED_ERROR = 0.065  # At this error of an inclusion, one rerun in 150 moves it by 0.25.
 PREDICTION_ERROR = 0.04  # The verdict allows a prediction this error, as a share of the predictions' span.
+FINDING_LEVEL = 0.9  # A finding needs this probability by default, so a run is most careful near it.
 _DRIFT_ALARMS = 0.002  # This is the false alarm rate of the test for drift.
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from bayesnet_select.checks import check_count
 from bayesnet_select.monte_carlo import (
     DRIFT,
+    FINDING_LEVEL,
     MANY_CHAINS,
     POOLED_ERROR,
     PREDICTION_ERROR,
@@ -79,7 +80,7 @@ class ManyChains(FixedRun):
     TUNE, DRAWS = 200, 150
     SMALL_UNITS_TUNE, SMALL_UNITS_DRAWS = 150, 100
     WANTED_ERROR = 0.045
-    FINDING, CLOSE_CALL_ERROR = 0.9, 0.025  # An inclusion that may or may not be a finding gets this error.
+    CLOSE_CALL_ERROR = 0.025  # An inclusion that may or may not be a finding gets this error.
     MOST_CHAINS = 64
     WORK_BY_ROWS = 3.5e9  # The limit on work is this times the square root of the rows.
     # Small units mix faster. They get the first share of the limit, or the second if the verdict is at stake.
@@ -103,9 +104,8 @@ class ManyChains(FixedRun):
             return longer if self._affords(sampler, chains, size, longer, is_failing=True) else None
         errors = np.concatenate([chain_errors(is_in), chain_errors(scaled)])
         wanted, inputs = np.full(len(errors), self.WANTED_ERROR), is_in.shape[-1]
-        wanted[:inputs][np.abs(is_in.mean(axis=(0, 1)) - self.FINDING) < 2 * errors[:inputs]] = (
-            self.CLOSE_CALL_ERROR
-        )
+        is_close_call = np.abs(is_in.mean(axis=(0, 1)) - FINDING_LEVEL) < 2 * errors[:inputs]
+        wanted[:inputs][is_close_call] = self.CLOSE_CALL_ERROR
         if not (vague := errors > wanted).any():
             return None
         shares = np.concatenate(

@@ -18,9 +18,8 @@ METROPOLIS_ACCEPTANCE = 0.3
 TRAJECTORY = 4.0  # This is the longest distance that a gradient move aims to cover.
 LEAPFROGS = (4, 50)  # These are the fewest and the most steps in a trajectory.
 PAPER_MOVES = 200  # Each rung makes this many of the paper's moves in a draw.
-COLLAPSED_MOVES = (
-    100  # A sweep makes this many, two more for each input, and some for a group's further columns.
-)
+# A sweep makes this many, two more for each input, and some for a group's further columns.
+COLLAPSED_MOVES = 100
 BATCH_ACCEPTANCE = 0.7
 BATCH_LENGTHS = (0.5, 4.0, 50.0)  # These are the least, the first and the greatest mean length of a batch.
 SHARED_UNITS_SHARE = 0.1  # With several outputs, gradient moves and flips keep this share of their effort.
@@ -63,9 +62,8 @@ class MovePlan:
             rounds = 20 if len(ladder.beta) > 1 else 1
             return Effort(paper_moves=PAPER_MOVES // rounds, block_size=int(self.block_size), rounds=rounds)
         layout, single = problem.layout, _single_moves(problem)
-        if (
-            not problem.is_collapsed
-        ):  # Wide units, and those of several outputs, mix faster by gradients and flips.
+        # Wide units, and those of several outputs, mix faster by gradients and flips.
+        if not problem.is_collapsed:
             return single
         inputs = len(layout.inputs)
         effort = single._replace(

@@ -41,9 +41,7 @@ class Problem:
     clustering: Clustering
     is_shifted: bool  # whether the outputs are centred or offset, as in kernel/shift.py
     is_tall: bool
-    order: (
-        np.ndarray | None
-    )  # the rows in an order that makes any first part of them a sample, if they have one
+    order: np.ndarray | None  # on a tall table, an order of the rows in which any first part is a sample
     boost: np.ndarray  # how many rows each of those first ones stands for, in the stand-in's precision
     rows_interact: bool  # whether clusters or centring make one row's likelihood depend on another's output
 

@@ -47,12 +47,11 @@ def boost_among(boost: np.ndarray, rows: int) -> np.ndarray:
 
 class Stage(NamedTuple):
     rows: int
-    first: int  # the draw at which it starts
-    stop: int
+    stop: int  # the draw at which it ends
 
 
 def stages(rows: int, tune: int) -> list[Stage]:
     """Return the stages of the warm-up that come before all the rows are used."""
     sizes = [FIRST_ROWS << doublings for doublings in range((2 * rows // 3 // FIRST_ROWS).bit_length())]
     edges = [int(_GROWING_SHARE * min(tune, _LONGEST) * at / len(sizes)) for at in range(len(sizes) + 1)]
-    return [Stage(size, *edges[at : at + 2]) for at, size in enumerate(sizes) if edges[at] < edges[at + 1]]
+    return [Stage(size, edges[at + 1]) for at, size in enumerate(sizes) if edges[at] < edges[at + 1]]

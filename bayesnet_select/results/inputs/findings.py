@@ -9,13 +9,14 @@ from scipy.spatial.distance import squareform
 
 from bayesnet_select.checks import check_between
 from bayesnet_select.compat.arviz import Trace
+from bayesnet_select.monte_carlo import FINDING_LEVEL
 from bayesnet_select.results.fit import Fit, SelectingFit
 from bayesnet_select.results.given_names import with_given_names
 from bayesnet_select.results.inputs.association import associations
 from bayesnet_select.results.inputs.selection import outputs_named
 from bayesnet_select.results.kinds import as_kind
 
-LEVEL = 0.9
+LEVEL = FINDING_LEVEL
 LEAST_ASSOCIATION = 0.5
 # A set needs this Bayes factor, or enough irrelevant inputs would reach any level by the prior alone.
 LEAST_FACTOR = 3
