@@ -7,6 +7,7 @@ MANY_CHAINS = 8  # From this many chains on, the spread between them measures th
 DRIFT = 0.1  # An inclusion is still moving if it changes by more between the halves of the chains.
 POOLED_ERROR = 0.065  # At this error of an inclusion, one rerun in 150 moves it by 0.25.
 PREDICTION_ERROR = 0.04  # The verdict allows a prediction this error, as a share of the predictions' span.
+LEAST_EFFECTIVE_DRAWS = 10  # The verdict asks this of the median of the monitored predictions.
 FINDING_LEVEL = 0.9  # A finding needs this probability by default, so a run is most careful near it.
 _DRIFT_ALARMS = 0.002  # This is the false alarm rate of the test for drift.
 
@@ -20,6 +21,12 @@ def batch_errors(draws: np.ndarray, batches: int = 10) -> np.ndarray:
 def chain_errors(draws: np.ndarray) -> np.ndarray:
     """Return the standard error of the mean from the spread between chains, however badly each mixes."""
     return batch_errors(draws, 1)
+
+
+def pooled_ess(draws: np.ndarray) -> np.ndarray:
+    """Return the effective sample size from the spread between chains. It is at most the number of draws."""
+    count, variance = draws.shape[0] * draws.shape[1], draws.var(axis=(0, 1))
+    return count * (variance + 1e-300) / (np.maximum(count * chain_errors(draws) ** 2, variance) + 1e-300)
 
 
 def passing_share(draws: np.ndarray) -> np.ndarray:

@@ -78,7 +78,8 @@ def control_factor(spec: Specification) -> float:
     for factor in _FACTORS:
         run = Run(replace(trial, observed=tempered(observed, factor)), _PLAN, seed=0)
         inclusion = run.sample_first().draws().live.inclusion[..., -_CONTROLS:].mean(axis=(0, 1))
-        if (inclusion > _IN).sum() <= _MOST_LET_IN:
+        # One control may get in by chance, but not once the likelihood has been seen to overrate.
+        if (inclusion > _IN).sum() <= _MOST_LET_IN * (factor == 1):
             return factor
     return np.inf
 

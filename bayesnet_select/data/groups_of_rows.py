@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 _ID = re.compile(r"(.*[\W_])?(id|patient|subject|participant)|id[\W_].*|.*(?-i:[a-z](Id|ID))", re.IGNORECASE)
-_TIME = re.compile(r"(.*[\W_])?(year|yr|quarter|week|day|date|time|timestamp|period|t)", re.IGNORECASE)
+_TIME = re.compile(r"(.*[\W_])?(year|yr|quarter|week|day|date|time|timestamp|period)|t", re.IGNORECASE)
 _ROWS, _COLUMNS, _KEYS = 50_000, 200, 10  # No more than these are looked at.
 _LEAST_GROUPS, _LEAST_NAMED_GROUPS = 20, 8
 _LEAST_TURNS = (

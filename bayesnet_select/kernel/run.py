@@ -13,7 +13,7 @@ from bayesnet_select.kernel.moves.exchange import exchange_move
 from bayesnet_select.kernel.moves.flip import flip_sweep
 from bayesnet_select.kernel.moves.fold import fold_move
 from bayesnet_select.kernel.moves.gradient import gradient_move
-from bayesnet_select.kernel.moves.scales import draw_variances, rescale_move
+from bayesnet_select.kernel.moves.scales import draw_variances, rescale_move, sharpen_move
 from bayesnet_select.kernel.moves.unit import unit_sweep
 from bayesnet_select.kernel.random import below, normal, uniform
 from bayesnet_select.kernel.reference import by_reference
@@ -101,6 +101,8 @@ def _take_turn(w: Workspace) -> None:
         fold_move(w)
     for _ in range(effort.rescales * is_thorough):
         rescale_move(w)
+    for _ in range(effort.sharpenings):
+        sharpen_move(w)
     if w.prior.learn_variance:
         draw_variances(w)
     if w.hooks.release:

@@ -120,6 +120,7 @@ class Effort(NamedTuple):
     birth_share: float = 0.5  # the share of the unit moves that are births
     exchanges: int = 0
     rescales: int = 0
+    sharpenings: int = 0
     folds: int = 0
     paper_moves: int = 0
     block_size: int = 50

@@ -11,6 +11,7 @@ from bayesnet_select.checks import check_count
 from bayesnet_select.monte_carlo import (
     DRIFT,
     FINDING_LEVEL,
+    LEAST_EFFECTIVE_DRAWS,
     MANY_CHAINS,
     POOLED_ERROR,
     PREDICTION_ERROR,
@@ -18,6 +19,7 @@ from bayesnet_select.monte_carlo import (
     chain_errors,
     drifts,
     passing_share,
+    pooled_ess,
 )
 from bayesnet_select.runs.chains import Chains
 from bayesnet_select.sampler.chain import Sampler
@@ -85,6 +87,7 @@ class ManyChains(FixedRun):
     WORK_BY_ROWS = 3.5e9  # The limit on work is this times the square root of the rows.
     # Small units mix faster. They get the first share of the limit, or the second if the verdict is at stake.
     SMALL_UNITS_SHARES = 0.12, 0.4
+    LEAST_WORK_IF_FAILING = 1.2e11  # On a small table, half a minute of one core is better than a failed run.
     USUAL_COLUMNS = 15  # Those shares grow with the square root of the columns beyond this, up to twice.
     SWEEP_WORK = 30  # This is the work of visiting one connection that is off.
 
@@ -106,6 +109,9 @@ class ManyChains(FixedRun):
         wanted, inputs = np.full(len(errors), self.WANTED_ERROR), is_in.shape[-1]
         is_close_call = np.abs(is_in.mean(axis=(0, 1)) - FINDING_LEVEL) < 2 * errors[:inputs]
         wanted[:inputs][is_close_call] = self.CLOSE_CALL_ERROR
+        more_chains = size._replace(chains=count + MANY_CHAINS // 2)
+        if np.median(pooled_ess(predictions)) < LEAST_EFFECTIVE_DRAWS:  # Each chain is worth about one draw.
+            return more_chains if self._affords(sampler, chains, size, more_chains, is_failing=True) else None
         if not (vague := errors > wanted).any():
             return None
         shares = np.concatenate(
@@ -114,7 +120,7 @@ class ManyChains(FixedRun):
         share = np.average(shares, weights=(errors / wanted)[vague] ** 2)
         # Twice the chains halve all of the variance. Twice the draws halve only a share, but need no warm-up.
         options = [size._replace(draws=2 * draws)] * int(share > draws / (tune + draws))
-        options.append(size._replace(chains=count + MANY_CHAINS // 2))
+        options.append(more_chains)
         # A run that could not pass within the limit is not begun on.
         needed = size._replace(chains=int(_HOPE * count * (errors.max() / POOLED_ERROR) ** 2))
         is_failing = errors.max() > POOLED_ERROR and self._affords(sampler, chains, size, needed, True)
@@ -127,7 +133,8 @@ class ManyChains(FixedRun):
         most = self.WORK_BY_ROWS * np.sqrt(problem.rows)
         if problem.has_small_units:
             width = np.clip(np.sqrt(len(problem.layout.columns) / self.USUAL_COLUMNS), 1, 2)
-            most *= self.SMALL_UNITS_SHARES[int(is_failing)] * width
+            most *= self.SMALL_UNITS_SHARES[int(is_failing)]
+            most = max(most, self.LEAST_WORK_IF_FAILING * is_failing) * width
         return bool(wanted.chains * (wanted.tune + wanted.draws) * work <= most)
 
 

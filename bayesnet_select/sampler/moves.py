@@ -72,6 +72,7 @@ class MovePlan:
             handovers=inputs // 2,
             least_step=min(0.1, 3 / math.sqrt(problem.rows + 1)),
             rescales=min(single.rescales, 1),
+            sharpenings=single.rescales * (not problem.is_tall),
             folds=0,
         )
         # The collapsed moves cannot reach a unit that outputs share, and know nothing of fixed signs.

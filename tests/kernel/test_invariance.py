@@ -95,6 +95,7 @@ EFFORTS = {
     "unit": Effort(unit_moves=2, birth_share=0.7),
     "exchange": Effort(exchanges=1),
     "rescale": Effort(rescales=1),
+    "sharpen": Effort(sharpenings=1),
     "fold": Effort(folds=3),
     "scales and noise": Effort(),
     **{
@@ -114,7 +115,16 @@ EFFORTS = {
     ),
     "paper": Effort(paper_moves=5, block_size=3),
 }
-COUNTS = ("collapsed_moves", "gradient_moves", "flip_sweeps", "exchanges", "rescales", "folds", "paper_moves")
+COUNTS = (
+    "collapsed_moves",
+    "gradient_moves",
+    "flip_sweeps",
+    "exchanges",
+    "rescales",
+    "sharpenings",
+    "folds",
+    "paper_moves",
+)
 STEP_SIZE, LEAPFROGS = 1.2, 3  # coarse, so that the accept step has work to do
 
 
@@ -127,7 +137,9 @@ def applies(move, case):
         return False
     if EFFORTS[move].collapsed_moves:
         return case in ("paper", "small units", "monotone") or (case, move) == ("three classes", "grow")
-    return not learned if move == "paper" else learned or move not in ("rescale", "scales and noise")
+    return (
+        not learned if move == "paper" else learned or move not in ("rescale", "sharpen", "scales and noise")
+    )
 
 
 @cache
@@ -262,6 +274,14 @@ MISTAKES = {
         "rescale_move",
         "shape[layer]\n",
         "shape[layer] + change\n",
+    ),
+    "a sharpening with no likelihood": (
+        "sharpen",
+        "groups",
+        move_scales,
+        "sharpen_move",
+        " + likelihood_gain(w, log_likelihood)",
+        "",
     ),
     "a whole count": ("rescale", "groups", move_scales, "draw_variances", "shape += 0.5", "shape += 1.0"),
     # Liang prints phi(w / sigma) for the proposal's density, which is phi(w / sigma) / sigma.

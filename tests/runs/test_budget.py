@@ -73,6 +73,12 @@ def test_predictions_that_still_move_lengthen_the_warm_up(sampler):
     assert after(budget, sampler, first_run(sampler, budget), budget.first, rising) == Size(8, 800, 1200)
 
 
+def test_chains_that_each_keep_their_own_predictions_get_company_however_close_those_are(sampler):
+    budget = plan_run(sampler, "auto", "auto", "auto")
+    kept = 1e-3 * np.arange(8)[:, None, None] + 1e-4 * np.random.default_rng(0).random((8, 600, 1))
+    assert after(budget, sampler, first_run(sampler, budget), budget.first, kept) == Size(12, 200, 600)
+
+
 @pytest.mark.parametrize(("share", "grows"), [(0.5, False), (0.9, True)])
 def test_a_close_call_for_a_finding_gets_more_draws_than_another_inclusion(
     sampler, share, grows, monkeypatch

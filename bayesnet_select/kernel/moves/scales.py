@@ -21,7 +21,22 @@ STRETCH_SPREAD = 0.3  # This is the standard deviation of the factor's logarithm
 @inner
 def rescale_move(w: Workspace) -> None:
     """Multiply layers' live weights and their prior scale by one factor, since neither moves far alone."""
-    powers, log_factor = STRETCHES[below(w.stream, len(STRETCHES))], STRETCH_SPREAD * normal(w.stream)
+    _stretch(w, below(w.stream, len(STRETCHES)))
+
+
+@inner
+def sharpen_move(w: Workspace) -> None:
+    """Rescale the output alone, which needs no unit to be evaluated.
+
+    Where classes hardly overlap, the likelihood falls off slowly in this direction, and a Gaussian stand-in
+    seldom proposes to go far along it.
+    """
+    _stretch(w, np.int64(0))
+
+
+@inner
+def _stretch(w: Workspace, kind: int) -> None:
+    powers, log_factor = STRETCHES[kind], STRETCH_SPREAD * normal(w.stream)
     live, log_ratio = w.live, 0.0
     factors = (math.exp(-log_factor), 1.0, math.exp(log_factor))
     for c, connection in enumerate(live.connection[: w.status.size]):

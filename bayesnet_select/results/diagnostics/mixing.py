@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnet_select.compat.arviz import mean_ess, split_rhat
-from bayesnet_select.monte_carlo import MANY_CHAINS, chain_errors
+from bayesnet_select.monte_carlo import MANY_CHAINS, chain_errors, pooled_ess
 
 LEAST_DRAWS = 8  # ArviZ splits each chain, and needs four draws in each half.
 MOST_RHAT = 99.0  # This replaces the infinite R-hat of chains that are stuck at different values.
@@ -53,7 +53,7 @@ def effective_draws(series: np.ndarray) -> float:
     if series.shape[1] < LEAST_DRAWS:
         return float(len(series))
     if len(series) >= MANY_CHAINS:
-        return float(series.var() / max(chain_errors(series) ** 2, series.var() / series.size))
+        return float(pooled_ess(series))
     with np.errstate(divide="ignore", invalid="ignore"):
         ess = mean_ess(np.ascontiguousarray(series, dtype=float))
     return float(np.clip(np.nan_to_num(ess, nan=series.size), 1, series.size))

@@ -9,6 +9,7 @@ from bayesnet_select.compat.arviz import Trace, group, group_names
 from bayesnet_select.data.messages import counted, listed, quoted
 from bayesnet_select.monte_carlo import (
     DRIFT,
+    LEAST_EFFECTIVE_DRAWS,
     MANY_CHAINS,
     POOLED_ERROR,
     PREDICTION_ERROR,
@@ -43,7 +44,6 @@ INCLUSION_ERROR = 0.08
 MODES_RHAT = 1.4  # A nested R-hat above this means that chains sit in different modes.
 FULL_SHARE = 0.8  # More units are advised if all are live in this share of the draws.
 PREDICTION_GAP = 0.1  # This is a share of the predictions' span.
-LEAST_EFFECTIVE_DRAWS = 10  # This applies to the median of the monitored predictions.
 LEAST_SWAP_RATE = 0.05
 TRADE_OFF = 0.7  # A variable trades off with the network if their correlation is below minus this.
 _LEVEL_ROWS = 200

@@ -12,7 +12,7 @@ from bayesnet_select.results.prediction.predictor import Predictor
 from bayesnet_select.runs.run import Run, RunPlan
 
 FOLDS = 5
-_PLAN = RunPlan(chains=3, tune=200, draws=100)
+_PLAN = RunPlan(chains=3, tune=150, draws=40)  # More chains improve a prediction more than more draws do.
 
 
 def can_refit(fit: Fit) -> bool:
