@@ -40,6 +40,23 @@ class FarRange(NamedTuple):
             return np.nan_to_num((values - self.edge) / (self.end - self.edge)).clip(0, most)
 
 
+class LogColumn(NamedTuple):
+    """The logarithm of a number with a long upper tail, as a function of its standardised column.
+
+    On its own scale such a number's common values all look alike, so no unit could tell them apart. The
+    column is ``log(1 + (value - origin) / knee)``, standardised with ``mean`` and ``scale``.
+    """
+
+    origin: float
+    knee: float
+    mean: float = 0.0
+    scale: float = 1.0
+
+    def of(self, standardised: Any) -> Any:
+        """Take an array or a term of SQL."""
+        return (np.log(1 + np.maximum(standardised - self.origin, 0.0) / self.knee) - self.mean) / self.scale
+
+
 @dataclass(frozen=True)
 class InputCoding:
     """The encoding of one input, as it was learnt from the training rows.
@@ -47,6 +64,7 @@ class InputCoding:
     A number, or a date as days since 1970, gives the column ``(value - mean) / scale``, or none if ``scale``
     is 0. Its ordinary values ran from ``low`` to ``high``. Values far beyond those would flatten the rest,
     so the column is clipped before them, and each range in ``far`` gets a column for its excess.
+    A long upper tail adds a column for the ``log``.
     A date then has the columns of its ``cycles``, such as the weekday, by the clock of its ``zone`` or UTC.
 
     A category has ``levels`` with their ``shares`` of the rows, and a centred column for each level in
@@ -62,6 +80,7 @@ class InputCoding:
     low: float = 0.0
     high: float = 0.0
     far: tuple[FarRange, ...] = ()  # On each side, the nearest comes first.
+    log: LogColumn | None = None
     levels: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
     indicated: tuple[str, ...] = ()
@@ -79,6 +98,7 @@ class InputCoding:
             names.append(
                 f"{self.name} ({'above' if one.end > one.edge else 'below'} {self._shown(one.edge, 6)})"
             )
+        names += [f"{self.name} (log)"] if self.log else []
         names += [f"{self.name} ({cycle.name}: {term})" for cycle in self.cycles for term in cycle.terms]
         return [*names, f"{self.name} (missing)"] if self.missing else names
 
@@ -174,8 +194,14 @@ class InputCoding:
                 # A code says nothing of the true value, so its rows get the mean. At the edge they would
                 # need a correction, which any idle input with the code in the same rows could supply.
                 out[:, 0] *= 1 - one.excess(values)
+        self.write_log(out)
         self.write_cycles(values, out)
         return self._mark_missing(absent, out)
+
+    def write_log(self, out: np.ndarray) -> None:
+        """Make the logarithm's column of ``out`` agree with the first column."""
+        if self.log:
+            out[:, 1 + len(self.far)] = self.log.of(out[:, 0])
 
     def write_cycles(self, days: np.ndarray, out: np.ndarray) -> None:
         """Encode the weekday, the season and the hour into their columns of ``out``, and leave the rest."""
@@ -277,6 +303,7 @@ class InputCoding:
     def from_dict(cls, saved: dict[str, Any]) -> "InputCoding":
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
         fields["far"] = tuple(FarRange(*one) for one in saved.get("far", ()))
+        fields["log"] = LogColumn(*saved["log"]) if saved.get("log") else None
         fields["cycles"] = tuple(map(Cycle.from_dict, saved.get("cycles", ())))
         return cls(**fields)
 

@@ -53,7 +53,8 @@ def column_directions(codings: Mapping[str, InputCoding], directions: Mapping[st
 def _signs(coding: InputCoding) -> list[int]:
     """Return 1 for each of the first columns that rises with the input, and -1 for each that falls."""
     if coding.kind == "number":
-        return [1] * bool(coding.scale) + [1 if one.end > one.edge else -1 for one in coding.far]
+        far = [1 if one.end > one.edge else -1 for one in coding.far]
+        return [1] * bool(coding.scale) + far + [1] * bool(coding.log)
     if coding.kind == "date":
         remedy = "Give it as a number, such as the days since some start, so that it has no weekday or season"
     elif len(coding.levels) <= 2 and (coding.order or set(coding.levels) <= {"False", "True"}):

@@ -137,6 +137,11 @@ class InputEncoder:
         return [column for coding in self.codings.values() for column in coding.columns]
 
     @property
+    def log_columns(self) -> set[str]:
+        """The encoded columns that are logarithms, on which even a shortcut is a curve."""
+        return {coding.columns[1 + len(coding.far)] for coding in self.codings.values() if coding.log}
+
+    @property
     def columns_of(self) -> dict[str, list[str]]:
         """The encoded columns of each input that is kept."""
         return {name: list(coding.columns) for name, coding in self.codings.items()}
@@ -173,6 +178,8 @@ class InputEncoder:
         if scaled := sum(bool(coding.scale) for coding in self.codings.values()):
             notes.append(f"Standardised {counted(scaled, 'numeric input')} to mean 0 and variance 1.")
         codings = self.codings.items()
+        if logs := [name for name, coding in codings if coding.log]:
+            notes.append(f"An input with a long tail also counts by its logarithm: {listed(logs, limit=30)}.")
         if dates := [name for name, coding in codings if coding.kind == "date"]:
             notes.append(f"Dates count as a number of days: {listed(dates, limit=30)}.")
         for name in dates[:_MOST_NAMED]:

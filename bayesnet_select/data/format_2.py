@@ -24,7 +24,7 @@ class Format2Coding(InputCoding):
     @classmethod
     def of(cls, coding: InputCoding, column: Column, weights: np.ndarray) -> "Format2Coding":
         """Convert a coding that was just learnt from ``column``, so that an old checkpoint can resume."""
-        old = cls(**vars(replace(coding, far=(), cycles=(), zone=None)))
+        old = cls(**vars(replace(coding, far=(), log=None, cycles=(), zone=None)))
         if not coding.far:
             return old
         values = coding.numbers(column)

@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayesnet_select.data.coding import LEAST_INDICATOR_SCALE, FarRange, InputCoding
+from bayesnet_select.data.coding import LEAST_INDICATOR_SCALE, FarRange, InputCoding, LogColumn
 from bayesnet_select.data.columns import Column, as_levels, kind_of, level_name, read_column
 from bayesnet_select.data.cycles import clock, learn_cycles, lowers_bic
 from bayesnet_select.data.limits import MAX_LEVELS
 from bayesnet_select.data.messages import quoted
 from bayesnet_select.data.wild import far_groups
+
+_LEAST_LOG_VALUES = 15
+_KNEE_SHARE = 0.05  # The logarithm's knee lies at this quantile of the values above the lowest.
+_MOST_LOG_CORRELATION = 0.8  # A logarithm that follows the number more closely than this adds little.
 
 
 class Uninformative(Exception):
@@ -30,7 +34,8 @@ def learn_coding(
     """Return the coding of a training column, with ``columns`` still empty, or raise ``Uninformative``.
 
     Text that looks like an id is uninformative, unless the user asked for the input (``is_wanted``).
-    With ``drop_reference``, a date keeps only the cycles that the ``target`` shows.
+    With ``drop_reference``, a date keeps only the cycles that the ``target`` shows, and a number gets no
+    logarithm.
     """
     column, notation = read_column(name, column)
     kind = kind_of(name, column)
@@ -56,6 +61,9 @@ def learn_coding(
     coding = InputCoding(name, kind, missing=int((~present).sum()), missing_share=missing_share, **facts)
     if not coding.column_names():
         raise Uninformative("constant")
+    if kind == "number" and coding.scale and not drop_reference:
+        rows = present & (coding.low <= values) & (values <= coding.high)
+        coding = replace(coding, log=_log_column((values[rows] - coding.mean) / coding.scale, weights[rows]))
     if kind == "date" and coding.scale:
         rows, zone = present & ~coding.is_far(values), _zone(column)
         times = clock(values[rows], zone)
@@ -64,6 +72,20 @@ def learn_coding(
             cycles = tuple(cycle for cycle in cycles if lowers_bic(cycle, times, target[rows]))
         coding = replace(coding, cycles=cycles, zone=zone if cycles else None)
     return coding
+
+
+def _log_column(standardised: np.ndarray, weights: np.ndarray) -> LogColumn | None:
+    """Return the logarithm of a column with a long upper tail, or None for any other."""
+    origin = float(standardised.min())
+    if standardised.max() < -2 * origin or len(np.unique(standardised)) < _LEAST_LOG_VALUES:
+        return None
+    above = standardised > origin
+    knee = np.quantile(standardised[above], _KNEE_SHARE, weights=weights[above], method="inverted_cdf")
+    column = LogColumn(origin, float(knee) - origin)
+    moments = _moments(column.of(standardised), weights)
+    column = column._replace(mean=moments["mean"], scale=moments["scale"])
+    correlation = np.average(standardised * column.of(standardised), weights=weights)
+    return column if correlation < _MOST_LOG_CORRELATION else None
 
 
 def _zone(column: Column) -> str | None:

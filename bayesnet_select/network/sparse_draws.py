@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -64,6 +65,13 @@ class SparseDraws:
         on_path = np.concatenate([feeders, is_output], axis=-1)
         is_kept = np.take_along_axis(on_path, layout.targets[self.connections], axis=-1)
         return SparseDraws(layout, np.where(is_kept, self.connections, -1), self.weights * is_kept)
+
+    def bending(self, curved: Collection[str]) -> np.ndarray:
+        """Mark the inputs that feed a unit, or use a ``curved`` column, such as a logarithm."""
+        layout = self.layout
+        is_curved = np.array([False, *(one in curved for one in layout.columns), *[False] * layout.units])
+        bends = (layout.targets < layout.units) | is_curved[layout.sources]
+        return self.any_by(np.where(bends, layout.owners, -1), len(layout.inputs))
 
     def any_by(self, kinds: np.ndarray, count: int) -> np.ndarray:
         """Return (..., count): whether any connection of each kind is on. Kinds out of range are ignored."""

@@ -407,7 +407,10 @@ class Effect:
             if self.is_tied and value is not None:
                 centre = self._X.mean(axis=0)
                 guess = centre[own[0]] + (X - centre)[:, self._held] @ self._guess[0][:, 0]
-                moved[:, own[0]] = guess + value / coding.scale
+                columns = moved[:, own]
+                columns[:, 0] = guess + value / coding.scale
+                coding.write_log(columns)
+                moved[:, own] = columns
             moved[:, self._following] += (moved - X)[:, own] @ self._following_slopes
             means.append(np.einsum("drc,r->dc", of(moved), shares))
         return np.stack(means, axis=1)

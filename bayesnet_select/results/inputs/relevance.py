@@ -20,7 +20,7 @@ def relevance(idata: Trace, network: str | None = None, *, output: str | None = 
     ``prior_inclusion``, ``bayes_factor``
         That chance before any data, and the evidence for adding the input to the others.
     ``nonlinear``, ``frequency``
-        The chance that it feeds a live unit, and its mean number of connections.
+        The chance that it feeds a live unit or uses its logarithm, and its mean number of connections.
     ``bound``
         Where the draws cannot resolve the Bayes factor: 1 if it is at least the figure given, and -1
         if at most. Otherwise 0.

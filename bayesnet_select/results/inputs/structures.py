@@ -1,6 +1,6 @@
 """A weighted collection of structures: a network's draws, those of its prior, or the models of a search."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,14 +23,16 @@ class Structures:
     most_units: int
 
     @classmethod
-    def of_network(cls, live: SparseDraws, family: Family) -> "Structures":
+    def of_network(cls, live: SparseDraws, family: Family, curved: Collection[str] = ()) -> "Structures":
         layout, count = live.layout, live.size.size
         # Find the units and outputs that some column feeds. A unit with only its bias is a constant.
         reached = live.any_by(np.where(layout.owners < 0, -1, layout.targets), layout.units + layout.outputs)
         bending = reached[..., : layout.units].sum(axis=-1)
         has_shortcut = reached[..., layout.units :].any(axis=-1)
         one_ridge = (bending == 1) & ~has_shortcut & (family.has_classes and layout.outputs == 1)
-        by_draw = live.units.ravel(), live.size.ravel(), ((bending == 0) | one_ridge).ravel()
+        sources = [1 + at for at, column in enumerate(layout.columns) if column in curved]
+        is_curved = live.any_by(np.where(np.isin(layout.sources, sources), 0, -1), 1)[..., 0]
+        by_draw = live.units.ravel(), live.size.ravel(), (((bending == 0) | one_ridge) & ~is_curved).ravel()
         has_input, shares = np.concatenate(live.inclusion), np.full(count, 1 / count)
         return cls(list(layout.inputs), has_input, shares, *by_draw, layout.units)
 

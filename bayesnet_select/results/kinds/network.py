@@ -77,6 +77,11 @@ class NetworkFit(SelectingFit):
     def _counted(self, live: SparseDraws) -> SparseDraws:
         return live if self.output is None else live.towards(self.output)
 
+    @property
+    def _log_columns(self) -> set[str]:
+        encoder = self.record.encoder if self.record else self.draws.encoder
+        return encoder.log_columns if encoder else set()
+
     def _table(self) -> pd.DataFrame:
         layout, live, reach = self.draws.layout, self._counted_draws, 1.0
         if self.output is not None:  # Every prior treats the outputs alike, and the inputs nearly so.
@@ -84,13 +89,12 @@ class NetworkFit(SelectingFit):
             reach = self._counted(before).inclusion.sum() / max(before.inclusion.sum(), 1) or 1.0
         prior = self.draws.prior.prior_inclusion(layout) * reach
         factors, bounds = network_factors(self.draws, np.concatenate(live.inclusion), prior, reach)
-        feeding = np.where(layout.targets < layout.units, layout.owners, -1)
         columns = {
             "inclusion": live.inclusion.mean(axis=(0, 1)),
             "mcse": indicator_errors(live.inclusion),
             "prior_inclusion": prior,
             "bayes_factor": factors,
-            "nonlinear": live.any_by(feeding, len(layout.inputs)).mean(axis=(0, 1)),
+            "nonlinear": live.bending(self._log_columns).mean(axis=(0, 1)),
             "frequency": live.frequencies(),
             "bound": bounds.astype("int8"),
         }
@@ -195,11 +199,11 @@ class NetworkFit(SelectingFit):
 
     @cached_property
     def structures(self) -> Structures:
-        return Structures.of_network(self._counted_draws, self.draws.family)
+        return Structures.of_network(self._counted_draws, self.draws.family, self._log_columns)
 
     @cached_property
     def prior_structures(self) -> Structures:
-        return Structures.of_network(self._counted(self._prior_draws), self.draws.family)
+        return Structures.of_network(self._counted(self._prior_draws), self.draws.family, self._log_columns)
 
     @cached_property
     def _prior_draws(self) -> SparseDraws:

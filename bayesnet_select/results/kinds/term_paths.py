@@ -26,6 +26,7 @@ class Paths:
     feeds: list[np.ndarray]  # By network, a matrix that is True where an input moves one of that network's.
     is_read: list[np.ndarray]  # By network, True for each output that the variable reads.
     is_linear: bool  # True if the variable is linear in X wherever the networks are.
+    log_columns: set[str]
 
     @classmethod
     def of(cls, graph: TermGraph) -> "Paths":
@@ -69,7 +70,9 @@ class Paths:
             for link in links
             for same in np.repeat(rng.integers(len(X), size=(_PROBED_ROWS, 1)), size, axis=1)
         )
-        return cls(list(graph.groups), is_direct, feeds, np.split(is_read, ends), is_linear)
+        encoders = filter(None, (one.draws.encoder for one in graph.networks))
+        logs = {column for encoder in encoders for column in encoder.log_columns}
+        return cls(list(graph.groups), is_direct, feeds, np.split(is_read, ends), is_linear, logs)
 
     def inclusion(self, lives: list[SparseDraws]) -> np.ndarray:
         """Return whether each input has a path to the variable."""
@@ -79,12 +82,7 @@ class Paths:
         """Return whether each input passes through a unit, or through a curve of the model's own."""
         if not self.is_linear:
             return self.inclusion(lives)
-        feeding = []
-        for live in self._read(lives):
-            layout = live.layout
-            owners = np.where(layout.targets < layout.units, layout.owners, -1)
-            feeding.append(live.any_by(owners, len(layout.inputs)))
-        return self._of_inputs(feeding)
+        return self._of_inputs([live.bending(self.log_columns) for live in self._read(lives)])
 
     def frequencies(self, lives: list[SparseDraws]) -> np.ndarray:
         """Return each input's mean number of connections that lead to the variable."""

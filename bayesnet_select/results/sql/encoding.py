@@ -50,7 +50,8 @@ def _number_columns(coding: InputCoding, value: Term) -> list[Any]:
         others.append((np.minimum(excess, 2.0 if one.end in coding.span else 1.0) - one.mean) / one.scale)
         if one.is_narrow and one.edge in (coding.low, coding.high):
             first = first * (1 - np.minimum(excess, 1.0))
-    return [case([(is_null(value), 0.0)], first), *others]
+    first = case([(is_null(value), 0.0)], first)
+    return [first, *others, *([coding.log.of(first)] if coding.log else [])]
 
 
 def _as_in_format_2(coding: Format2Coding, value: Term) -> Term:

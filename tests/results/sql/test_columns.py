@@ -48,9 +48,11 @@ def test_numbers_with_gaps_codes_and_long_tails(database):
     values = np.random.default_rng(0).normal(size=200)
     X = pd.DataFrame({name: values.copy() for name in ("plain", "gaps", "code", "tails")})
     X.loc[:5, "gaps"], X.loc[:5, "code"], X.loc[:3, "tails"] = np.nan, -999, [300, 900, 1e7, -400]
-    X["whole"] = (3 * values).astype(int)
+    X["whole"], X["amount"] = (3 * values).astype(int), np.exp(2 * values)
+    X.loc[:5, "amount"], X.loc[6:9, "amount"] = np.nan, -999
     encoder = InputEncoder.fit(X)
-    assert [len(one.far) > 0 for one in encoder.codings.values()] == [False, False, True, True, False]
+    assert [len(one.far) > 0 for one in encoder.codings.values()] == [False, False, True, True, False, True]
+    assert encoder.log_columns == {"amount (log)"}
     new = pd.DataFrame({name: [np.nan, -5000, -500, -7, 4, 50, 600, 5e6, 1e9] for name in X})
     assert_same(database, encoder, X)
     assert_same(database, encoder, new)
