@@ -17,6 +17,7 @@ PLANTING_INTERVAL = 40  # A product is sought after every so many draws.
 MOST_COLUMNS = 2000
 MOST_PRODUCTS = 2e9  # One search covers at most this many rows times pairs.
 BEND, SLANT = 0.66, 0.5  # These are where tanh curves most, and a standardised column's weight.
+_BLOCK_ROWS = 32_768  # Copies of all the rows of a tall table would set the peak of memory.
 
 
 def least_gain(problem: Problem) -> float:
@@ -58,9 +59,13 @@ def _best_pair(X: np.ndarray, slope: np.ndarray) -> tuple[np.ndarray, float]:
     """Return the two sources whose product best follows the slope, and the gain that a score test expects."""
     step = int(X.size * len(X) / MOST_PRODUCTS) + 1
     X, slope = X[:, ::step], slope[::step]
-    X = X - X.mean(axis=1, keepdims=True)
+    means, (score, variance) = X.mean(axis=1, keepdims=True), np.zeros((2, len(X), len(X)), X.dtype)
     with np.errstate(all="ignore"):
-        weighted = X * slope
-        gain = np.nan_to_num(0.5 * (weighted @ X.T) ** 2 / (weighted**2 @ (X**2).T), posinf=0)
+        for start in range(0, len(slope), _BLOCK_ROWS):
+            centred = X[:, start : start + _BLOCK_ROWS] - means
+            weighted = centred * slope[start : start + _BLOCK_ROWS]
+            score += weighted @ centred.T
+            variance += weighted**2 @ (centred**2).T
+        gain = np.nan_to_num(0.5 * score**2 / variance, posinf=0)
     gain = np.triu(gain, 1)
     return 1 + np.array(np.unravel_index(gain.argmax(), gain.shape)), float(gain.max())
