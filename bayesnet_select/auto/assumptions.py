@@ -48,7 +48,8 @@ def assume(
     ids = [key.name for key in keys if key.is_id]
     if given and given.column and not given.is_time and given.column not in request.wanted:
         ids.append(given.column)
-    with warnings.catch_warnings(action="ignore" if ids else None, category=DataWarning):
+    is_provisional = bool(ids) or any(key.is_serial for key in keys)
+    with warnings.catch_warnings(action="ignore" if is_provisional else None, category=DataWarning):
         encoder, X = encode(dict.fromkeys(ids, "id"))
     search = RowSearch(table, layout, X, encoder, observed, stiff.responses(observed, classes))
     found = search.found(keys) if len(table) >= LEAST_ROWS else []
@@ -60,9 +61,9 @@ def assume(
     modelled = (given or next(iter(allowed), None)) if request.can_model else None
 
     left_out = {key.name: "id" for key in keys if key.is_named and "clusters" not in request.denied}
-    if (clusters := modelled or given) and clusters.column in ids:
+    if (clusters := modelled or given) and clusters.column and (clusters.column in ids or clusters.is_label):
         left_out[clusters.column] = "clusters"
-    if ids:
+    if is_provisional:
         encoder, X = encode(left_out)
 
     # A drift stands for whatever neighbouring rows share, so nothing is measured beside it.

@@ -25,6 +25,7 @@ _LEAST_SCORE = 4.0  # Chance seldom gives a z-score above this, although its dis
 _LEAST_ID_SCORE = 2.0  # A column that is named like an id needs less proof.
 _LEAST_EFFECT = 1.5  # A smaller design effect seldom changes a conclusion.
 _NEARLY_ALL = 0.75  # An input that tells this share of the distinct rows apart only marks their copies.
+_SMOOTH = 0.5  # Neighbouring values of a quantity have mean targets that correlate more than this.
 _LEAST_BLOCKS, _LEAST_TIMES = 20, 20
 _KEY_PIECES, _ROWS_A_PIECE, _MOST_PIECES = 5, 15, 20
 
@@ -37,6 +38,7 @@ class Dependence(NamedTuple):
     column: str | None  # This is the column of X that the values come from, if there is one.
     values: np.ndarray  # Each row has its cluster's number or its time.
     score: float = np.inf
+    is_label: bool = False  # True if the column's numbers only name the clusters.
 
     @property
     def kind(self) -> str:
@@ -135,7 +137,13 @@ class RowSearch:
             return None
         # Other columns often give the same clusters as an id does, and then the id should be named.
         favour = 1.5 if key.is_id else 1.25 if key.is_whole else 1
-        return Dependence(False, key.name, key.name, groups, score * favour)
+        is_label = key.is_serial and not self._follows_smoothly(groups)
+        return Dependence(False, key.name, key.name, groups, score * favour, is_label)
+
+    def _follows_smoothly(self, groups: np.ndarray) -> bool:
+        """Say whether neighbouring groups have similar targets, as ages do and firms' numbers do not."""
+        means = stiff.standardised(stiff.group_means(self.responses, groups))
+        return bool((means[1:] * means[:-1]).mean(axis=0).max() > _SMOOTH)
 
     def _times(self, has_order: bool) -> Iterator[Dependence]:
         sorting = None

@@ -15,6 +15,7 @@ _LEAST_GROUPS, _LEAST_NAMED_GROUPS = 20, 8
 _LEAST_TURNS = (
     0.25  # A column that is no smooth function of a key changes direction this often for each group.
 )
+_FILLED = 0.75  # Serial numbers use this share of those up to their greatest.
 _SURPRISE = 20.0  # A pattern is beyond chance if minus the log of its probability is above this.
 
 
@@ -25,6 +26,7 @@ class Key(NamedTuple):
     is_named: bool  # True if it is named like an id.
     is_id: bool  # True if it is named so or holds text. As the clusters, it is then no input.
     is_whole: bool = True
+    is_serial: bool = False  # True if its numbers count up from 0 or 1, with few gaps.
 
 
 def names_time(name: str) -> bool:
@@ -40,6 +42,10 @@ def codes_of(column: pd.Series) -> np.ndarray:
     """Number a column's values from 0. Numbers keep their order, and a missing value has a number too."""
     column = column.astype(str) if column.dtype == object else column  # A cell may hold a list.
     return pd.factorize(column, sort=column.dtype.kind in "iuf", use_na_sentinel=False)[0]
+
+
+def _counts_up(column: pd.Series) -> bool:
+    return column.min() in (0, 1) and column.nunique() >= _FILLED * column.max()
 
 
 class RowLayout:
@@ -64,7 +70,10 @@ class RowLayout:
                 yield Key(name, name not in wanted, name not in wanted)
             elif groups >= _LEAST_GROUPS and self._looks_like_key(name, kind in "iuf"):
                 is_whole = kind != "f" or not (self._table[name] % 1 > 0).any()
-                yield Key(name, False, kind not in "iuf" and name not in wanted, is_whole)
+                is_serial = (
+                    kind in "iuf" and is_whole and name not in wanted and _counts_up(self._table[name])
+                )
+                yield Key(name, False, kind not in "iuf" and name not in wanted, is_whole, is_serial)
 
     def _looks_like_key(self, name: str, is_number: bool) -> bool:
         """A key fills blocks of rows, or fixes another column, or makes a panel with a column of times."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from bayesnet_select.auto.rows import BLOCKS, COPIES, INDEX
+from bayesnet_select.auto.rows import BLOCKS, COPIES, INDEX, ROW_ORDER
 from bayesnet_select.data.messages import counted
 from bayesnet_select.families import Family
 from bayesnet_select.report.effect_sentences import lead_sentence
@@ -148,7 +148,8 @@ def _accuracy(summary: Summary) -> Iterator[Markup]:
     if found.scores.empty:
         start = "On the rows that it was fitted to, which flatters it"
     elif fit.predictor.clusters is not None:
-        start = f"In {'clusters' if fit.drift_chance is None else 'stretches of time'} that it has not seen"
+        stretches = "stretches of rows" if _follows_rows(fit) else "stretches of time"
+        start = f"In {'clusters' if fit.drift_chance is None else stretches} that it has not seen"
     if summary.outlying_rows and not summary.has_many_outliers:
         start += f", apart from {counted(len(summary.outlying_rows), 'outlier')}"
     score, interval, baseline, *_ = measure_texts(accuracy, keys[0])
@@ -168,6 +169,8 @@ def _accuracy(summary: Summary) -> Iterator[Markup]:
         yield Markup("Its AUC{} is {} {}. A coin has 0.5, and perfect ranking has 1.").format(
             which, *measure_texts(accuracy, "AUC")
         )
+    elif "R²" in keys and not accuracy.measures.loc["R²", "is_better"]:
+        yield Markup("These rows do not show that it explains any of the variation.")
     elif "R²" in keys:
         score, interval, *_ = measure_texts(accuracy, "R²")
         little = ", so it describes groups better than single rows" * bool(
@@ -287,9 +290,11 @@ def _run(summary: Summary) -> Iterator[Markup]:
 def along(fit: Fit) -> Markup:
     if fit.record and fit.record.time_name:
         return Markup("with {}").format(name(fit.record.time_name))
-    return Markup(
-        "with the order of the rows" if fit.record and fit.record.time_source == "row order" else "over time"
-    )
+    return Markup("with the order of the rows" if _follows_rows(fit) else "over time")
+
+
+def _follows_rows(fit: Fit) -> bool:
+    return fit.record is not None and fit.record.time_source == ROW_ORDER
 
 
 def drift_sentence(summary: Summary) -> Markup:

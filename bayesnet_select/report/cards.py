@@ -49,7 +49,8 @@ def cards(summary: Summary) -> list[Card]:
 
 
 def calibration_card(summary: Summary) -> Card | None:
-    if (accuracy := summary.accuracy) is None:
+    """Without skill, a left-out row's prediction mostly mirrors its own outcome, so there is no card."""
+    if (accuracy := summary.accuracy) is None or not accuracy.has_skill:
         return None
     points = Curve(*accuracy.calibration[["predicted", "observed", "lower", "upper"]].to_numpy().T)
     told = [

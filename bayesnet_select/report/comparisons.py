@@ -28,6 +28,7 @@ _MOST_ROWS, _CURVE_ROWS, _REGRESSION_ROWS = 1200, 120, 1500  # The first is shar
 _TALL, _TALL_CELLS = 5000, 4_000_000
 _GRID = np.array([0.01, 0.04, *np.linspace(0.1, 0.9, 9), 0.96, 0.99])
 _HIDDEN = 3  # The quartiles hide an effect, such as a U, whose range is this many times their difference.
+_BEYOND = 0.1  # A mean may pass the targets' range by this share of it.
 _TIMES = 16
 _CONTROL = re.compile(
     r"(?i)[\d_ ]*(control|placebo|none|no|false|obs|observation|untreated|usual|standard)\b"
@@ -118,6 +119,23 @@ class Effect:
     @cached_property
     def comparisons(self) -> list[Comparison]:
         """Every comparison that enough rows support. One with a missing value comes last."""
+        return [] if self.leaves_the_data else self._measured
+
+    @property
+    def leaves_the_data(self) -> bool:
+        """Whether a mean lies clearly beyond every target, which only impossible rows can bring about."""
+        predictor = self.sample.predictor
+        if predictor.y is None or predictor.exposure is not None or predictor.family.link.gives_probability:
+            return False
+        low, high = predictor.y[:, self.index].min(), predictor.y[:, self.index].max()
+        margin, means = (
+            _BEYOND * high - _BEYOND * low,
+            [mean for one in self._measured for mean in (one.before, one.after)],
+        )
+        return any(not low - margin <= mean <= high + margin for mean in means)
+
+    @cached_property
+    def _measured(self) -> list[Comparison]:
         pairs = [(a, b) for a, b in self._pairs if (a, b) not in self.unsupported]
         if not (values := _values_of(pairs)):
             return []

@@ -1,5 +1,6 @@
 """An effect in sentences, each with its baseline. ``Markup.format`` escapes every value that is put in."""
 
+import math
 from collections.abc import Iterator
 
 from markupsafe import Markup
@@ -130,7 +131,8 @@ def sentences(summary: Summary, effect: Effect) -> list[Markup]:
 
 def _condition(effect: Effect) -> list[Markup]:
     is_unsure = effect.chance is not None and effect.chance < LEVEL and effect.comparisons
-    return [Markup("If it does matter:")] if is_unsure else []
+    what = f"its {_PARTS.get(effect.part, effect.part)}" if effect.part else "it"
+    return [Markup("If {} does matter:").format(what)] if is_unsure else []
 
 
 def _sentence(summary: Summary, effect: Effect, one: Comparison) -> Markup:
@@ -151,7 +153,7 @@ def _sentence(summary: Summary, effect: Effect, one: Comparison) -> Markup:
         )
         if effect.reached == ["spread"] and not _shifts(summary, one):
             change, more = Markup("{}").format(spread), ["It has no clear effect on the average."]
-        else:
+        elif not one.ratios["spread"].lower <= 1 <= one.ratios["spread"].upper:
             more += [f"Also, {spread}."]
     return Markup(" ").join([Markup("{}, {}.").format(_opening(summary, effect, one), change), *more])
 
@@ -166,7 +168,7 @@ def _shifts(summary: Summary, one: Comparison) -> bool:
 def _opening(summary: Summary, effect: Effect, one: Comparison) -> Markup:
     member, unit = name(effect.member), summary.options.unit(effect.member)
     unit = " days" if effect.is_tied and effect.dependence.coding.kind == "date" else unit
-    a, b = quoted_value(one.a), quoted_value(one.b)
+    a, b = quoted_value(one.a, one.b), quoted_value(one.b, one.a)
     if one.b is None:
         usual = "usual" if effect.is_tied else Markup("{}{}").format(a, unit)
         text = Markup("Where {} is missing ({:,} rows) rather than {}").format(member, one.rows, usual)
@@ -198,7 +200,9 @@ def _change(summary: Summary, effect: Effect, one: Comparison) -> str:
         return f"goes from {before} to {after}, which is no clear change ({ends}{unit})"
     least, most = sorted(abs(end) for end in one.difference[1:])
     # An end that is clear of 0 must not read as 0.
-    finer = shown if shown.rounded(least) else shown.finer(shown.decimals + 1)
+    finer = (
+        shown if shown.rounded(least) else shown.finer(-math.floor(math.log10(least)) - 2 * shown.is_percent)
+    )
     near, far = finer.plain(finer.rounded(least)), shown.plain(shown.rounded(most))
     size = shown.plain(abs(difference))
     unit = " point" if (size, unit) == ("1", " points") else unit
@@ -239,13 +243,15 @@ def _omissions(effect: Effect) -> Iterator[Markup]:
     if few:
         yield Markup("Too few rows have {} to say what that does.").format(joined(few, 5, "or"))
     if tied := [
-        quoted_value(b) if b is not None else value(b)
+        value(b) if b is None or isinstance(b, str) else Markup("the value {}").format(quoted_value(b))
         for (_, b), rows in effect.unsupported.items()
         if rows is None
     ]:
         yield Markup("Having {} goes so closely with {} that the data cannot show its own effect.").format(
             joined(tied, 5, "or"), names(effect.alike)
         )
+    if effect.leaves_the_data:
+        yield Markup("Changing it alone gives rows unlike any in the data, so no size can be given.")
 
 
 def _other_outputs(effect: Effect) -> Iterator[Markup]:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+_HUGE = 1e15  # Smaller figures, such as a country's income, are written out in full.
+
 
 class Estimate(NamedTuple):
     """A figure with its 90% interval."""
@@ -49,7 +51,11 @@ class Rounding:
         return round(float(value) * (100 if self.is_percent else 1), self.decimals) + 0.0
 
     def plain(self, rounded: float) -> str:
-        return f"{rounded:,.{max(self.decimals, 0)}f}" if -10 < self.decimals < 9 else f"{rounded:.6g}"
+        return (
+            f"{rounded:,.{max(self.decimals, 0)}f}"
+            if abs(rounded) < _HUGE and self.decimals < 9
+            else f"{rounded:.6g}"
+        )
 
     def __call__(self, value: float) -> str:
         return self.plain(self.rounded(value)) + "%" * self.is_percent
@@ -73,21 +79,22 @@ def chance(value: float) -> str:
 def number(value: float, figures: int = 3) -> str:
     """Format a number to significant figures, with an exponent only if it is very large or very small."""
     rounded = float(f"{value:.{figures}g}")
-    return f"{rounded:,.0f}" if 10 ** (figures - 1) <= abs(rounded) < 1e9 else f"{value:.{figures}g}"
+    return f"{rounded:,.0f}" if 10 ** (figures - 1) <= abs(rounded) < _HUGE else f"{value:.{figures}g}"
 
 
-def value_text(value: Any) -> str:
-    """Format a value of an input. A number that could be a year has no comma."""
+def value_text(value: Any, other: Any = None) -> str:
+    """Format a value of an input. It has no comma if it could be a year, as could the ``other`` beside it."""
     if value is None:
         return "missing"
     if isinstance(value, np.datetime64 | str):
         return str(value if isinstance(value, str) else value.astype("datetime64[D]"))
-    return f"{value:{'' if 1700 <= value < 2200 else ','}.10g}"
+    is_year = all(1700 <= one < 2200 for one in (value, other) if one is not None)
+    return f"{float(f'{value:.10g}'):{'' if is_year else ','}.15g}"
 
 
-def quoted_value(value: Any) -> Markup:
+def quoted_value(value: Any, other: Any = None) -> Markup:
     template = "“<span dir=auto>{}</span>”" if isinstance(value, str) else "{}"
-    return Markup(template).format(value_text(value))
+    return Markup(template).format(value_text(value, other))
 
 
 def name(text: object) -> Markup:

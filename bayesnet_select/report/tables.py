@@ -242,7 +242,7 @@ def measure_table(summary: Summary) -> Table | None:
 
 
 def calibration_table(summary: Summary) -> Table | None:
-    if summary.accuracy is None:
+    if summary.accuracy is None or not summary.accuracy.has_skill:
         return None
     bins = summary.accuracy.calibration
     is_percent = summary.fit.predictor.family.link.gives_probability

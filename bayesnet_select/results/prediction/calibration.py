@@ -38,10 +38,8 @@ def by_prediction(predictor: Predictor, predictions: pd.DataFrame, index: int, b
             ends = wilson(observed, observed / ((1 - observed) * variance) if 0 < observed < 1 else count)
         else:
             observed = shares @ y[:, index]
-            errors = np.bincount(
-                row_groups(predictor, rows), shares * (y[:, index] - observed) / predictor.unit
-            )
-            ends = observed + Z * predictor.unit * np.linalg.norm(errors) * np.array([-1, 1])
+            error = mean_error(y[:, index] / predictor.unit, shares, row_groups(predictor, rows))
+            ends = observed + Z * predictor.unit * error * np.array([-1, 1])
         parts.append([len(rows), shares @ predicted.iloc[some], observed, *ends])
     return pd.DataFrame(parts, columns=["rows", "predicted", "observed", "lower", "upper"])
 
@@ -76,6 +74,12 @@ def calibration_slope(predictor: Predictor, predictions: pd.DataFrame, index: in
                 np.bincount(row_groups(predictor, rows), pulls[1])
             ) / x.std()
     return np.nan, np.nan
+
+
+def mean_error(values: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> float:
+    """Return a mean's standard error. A few clusters can agree by chance, so they never make it smaller."""
+    deviations = shares * (values - shares @ values)
+    return float(max(np.linalg.norm(np.bincount(groups, deviations)), np.linalg.norm(deviations)))
 
 
 def wilson(share: Any, count: Any) -> tuple[Any, Any]:

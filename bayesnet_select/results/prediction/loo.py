@@ -76,9 +76,9 @@ def loo(
     With clusters, a row's whole cluster is left out, and it is predicted as one of a new cluster. With a
     drift, its whole stretch of time is left out, and it is predicted from its inputs as a row without a time.
 
-    With ``refit``, if over 3% of the rows are unreliable, an estimator's sparse network without clusters is
-    fitted again in five folds instead, which keep stretches of time whole. Those are short runs on fewer
-    rows, so they err on the cautious side.
+    With ``refit``, if over 3% of the rows are unreliable, an estimator's sparse network is fitted again in
+    five folds instead, which keep clusters and stretches of time whole. Those are short runs on fewer rows,
+    so they err on the cautious side.
 
     ``var_name`` names an observed variable of your own, unless it is the only one. Its log loss is minus
     ArviZ's elpd over the rows, from the ``model`` or else the trace's ``log_likelihood``. Predictions and a

@@ -8,7 +8,7 @@ from bayesnet_select.data.observed import Observed
 from bayesnet_select.families import families_for
 from bayesnet_select.families.regression import log_likelihoods
 from bayesnet_select.results.diagnostics.baseline import is_plain, plain_predictions
-from bayesnet_select.results.prediction.calibration import Z, wilson
+from bayesnet_select.results.prediction.calibration import Z, mean_error, wilson
 from bayesnet_select.results.prediction.loo import COVERAGE, Loo, row_groups
 from bayesnet_select.results.prediction.predictor import Predictor
 
@@ -43,21 +43,15 @@ def measures(predictor: Predictor, found: Loo, index: int) -> pd.DataFrame:
     table = pd.DataFrame({name: {key: shares @ one for key, one in by_row[name].items()} for name in rivals})
     for key, values in by_row["score"].items():
         score = table.at[key, "score"]
-        error = _error(values, shares, groups)
+        error = mean_error(values, shares, groups)
         gains = (values - by_row["no_input"][key]) * (1 if key in _HIGHER_IS_BETTER else -1)
-        table.loc[key, "is_better"] = float(shares @ gains > Z * _error(gains, shares, groups) + 1e-12)
+        table.loc[key, "is_better"] = float(shares @ gains > Z * mean_error(gains, shares, groups) + 1e-12)
         ends = score - Z * error, score + Z * error
         if key.endswith("_rate") or key in ("AUC", "concordance"):
             ends = wilson(score, score * (1 - score) / error**2 if error > 1e-9 else 1 / (shares @ shares))
         table.loc[key, ["lower", "upper"]] = np.clip(ends, *((None, 1) if key == "R²" else (0, None)))
     table.loc[table.index == "absolute_error", table.columns != "is_better"] *= predictor.unit
     return table.dropna(subset="score")
-
-
-def _error(values: np.ndarray, shares: np.ndarray, groups: np.ndarray) -> float:
-    """Return a mean's standard error. A few clusters can agree by chance, so they never make it smaller."""
-    deviations = shares * (values - shares @ values)
-    return float(max(np.linalg.norm(np.bincount(groups, deviations)), np.linalg.norm(deviations)))
 
 
 def _by_row(
@@ -82,7 +76,10 @@ def _by_row(
 
 
 def coverage(predictor: Predictor, found: Loo) -> pd.DataFrame:
-    """Return the predicted ``mean``, ``observed`` mean and share ``covered`` in each quarter of the rows."""
+    """Return the predicted ``mean``, ``observed`` mean and share ``covered`` in each quarter of the rows.
+
+    The share's ``error`` allows for clusters, whose rows are missed together.
+    """
     if found.intervals is None or len(found.predictions) < _LEAST_ROWS:
         return pd.DataFrame()
     assert predictor.y is not None
@@ -92,7 +89,14 @@ def coverage(predictor: Predictor, found: Loo) -> pd.DataFrame:
     quarters = np.array_split(np.arange(len(y)), len(_QUARTERS))
     weights = predictor.row_weights[predicted.index]
     rows = [[len(some), *np.average(values[some], axis=0, weights=weights[some])] for some in quarters]
-    return pd.DataFrame(rows, list(_QUARTERS), ["rows", "mean", "observed", "covered"])
+    table = pd.DataFrame(rows, list(_QUARTERS), ["rows", "mean", "observed", "covered"])
+    errors = np.sqrt(COVERAGE * (1 - COVERAGE) / table["rows"].to_numpy())
+    for at, some in enumerate(quarters if predictor.clusters is not None else ()):
+        own = predicted.index[some].to_numpy()
+        errors[at] = max(
+            errors[at], mean_error(values[some, 2], predictor.shares(own), row_groups(predictor, own))
+        )
+    return table.assign(error=errors)
 
 
 def misfit(predictor: Predictor, found: Loo) -> str | None:
@@ -101,8 +105,9 @@ def misfit(predictor: Predictor, found: Loo) -> str | None:
         return None
     assert predictor.y is not None and found.intervals is not None
     y = predictor.y[found.predictions.index, 0]
-    worst, error = table["covered"].idxmin(), np.sqrt(COVERAGE * (1 - COVERAGE) / table["rows"].min())
-    if (covered := table["covered"].min()) < COVERAGE - max(_SHORTFALL, _ERRORS * error):
+    short = table["covered"][table["covered"] < COVERAGE - np.maximum(_SHORTFALL, _ERRORS * table["error"])]
+    if len(short):
+        worst, covered = short.idxmin(), short.min()
         fault = (
             f"In the {worst} quarter of the predictions, {COVERAGE:.0%} intervals cover only {covered:.0%}."
         )

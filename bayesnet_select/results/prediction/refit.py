@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesnet_select.network.drift import DriftEffects
 from bayesnet_select.results.fit import Fit
 from bayesnet_select.results.kinds import NetworkFit
 from bayesnet_select.results.prediction.predictor import Predictor
@@ -16,10 +15,8 @@ _PLAN = RunPlan(chains=3, tune=150, draws=40)  # More chains improve a predictio
 
 
 def can_refit(fit: Fit) -> bool:
-    """A hand-written model may have more to it than its network, and a cluster is not split."""
-    if not isinstance(fit, NetworkFit) or fit.record is None:
-        return False
-    return fit.predictor.clusters is None or isinstance(fit.predictor.effects, DriftEffects)
+    """A hand-written model may have more to it than its network."""
+    return isinstance(fit, NetworkFit) and fit.record is not None
 
 
 def refits(fit: Fit, rows: np.ndarray, groups: np.ndarray) -> Iterator[tuple[np.ndarray, Predictor]]:
