@@ -32,7 +32,6 @@ class Problem:
     rows: int
     exact: state.Table  # the data in double precision
     rough: state.Table  # the data in single precision
-    slabs: state.Table  # the same, cut into blocks of rows
     graph: state.Graph
     family: Family
     variance: float | None  # the weights' prior variance, or None if it is learned
@@ -89,12 +88,11 @@ class Problem:
         with np.errstate(over="ignore"):  # Single precision only shapes proposals.
             for into, values in zip(rough, exact, strict=True):
                 into[:] = values
-        slabs = _slabs(rough, 1 if whole else -(-padded // SLAB_ROWS))
         graph = _graph(layout, exact.X[1:, :rows].T, lines)
         clustering = Clustering.of(X, observed, outputs_with_effects(family, layout))
         likelihood = family, variance, given, constants, clustering, is_shifted
         sampling = is_tall, order, boost, is_centred or clustering.used > 0
-        return cls(layout, tables, rows, exact, rough, slabs, graph, *likelihood, *sampling)
+        return cls(layout, tables, rows, exact, rough, graph, *likelihood, *sampling)
 
     def first_rows(self, rows: int) -> Problem:
         """Return the same problem on a sample of its rows. They must be a multiple of ``ROW_BLOCK``."""
@@ -109,11 +107,16 @@ class Problem:
             rows=rows,
             exact=exact,
             rough=rough,
-            slabs=_slabs(rough, 1 if clustering.used else -(-rows // SLAB_ROWS)),
             clustering=clustering,
             order=np.searchsorted(kept, self.order[:rows]),
             boost=row_sample.boost_among(self.boost, rows),
         )
+
+    @cached_property
+    def _slabbed(self) -> state.Table:
+        """A copy of the rough table in blocks that fit the cache, for the gradient."""
+        is_whole = self.family.name is None or self.clustering.used or self.is_shifted
+        return _slabs(self.rough, 1 if is_whole else -(-len(self.rough.weight) // SLAB_ROWS))
 
     @cached_property
     def _sketched(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -186,6 +189,7 @@ class Problem:
         sums = units if effort.flip_sweeps or effort.paper_moves else 1
         external_rows = padded if self.family.name is None else 0
         parameters = np.array([*self.start_vector[: self.family_size], *self.given, *self.constants], float)
+        slabs = self._slabbed if effort.gradient_share else _slabs(self.rough, 1)  # One slab needs no copy.
         workspace = state.Workspace(
             hooks=state.Hooks(),
             parameters=parameters,
@@ -218,8 +222,8 @@ class Problem:
             now=self._forward(self.exact, sums),
             trial=self._forward(self.exact, sums),
             rough=self._forward(self.rough, 1),
-            slabs=state.Table(*map(_writable, self.slabs)),
-            slab=self._forward(state.Table(*(values[0] for values in self.slabs)), 1),
+            slabs=state.Table(*map(_writable, slabs)),
+            slab=self._forward(state.Table(*(values[0] for values in slabs)), 1),
             pull=_zeros(2, 2, padded, dtype=np.float32),
             external=state.External(0, *np.zeros((2, outputs, external_rows))),
             linear=linear_room(_integers(0), _integers(0).reshape(0, 0), 0),

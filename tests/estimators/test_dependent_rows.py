@@ -53,6 +53,14 @@ def test_an_id_becomes_the_clusters_in_any_row_order(name):
         assert assumed(*rows)[:3] == ("clusters", name, name)
 
 
+@pytest.mark.parametrize("slope", [0, 0.2])
+def test_numbers_that_only_name_the_clusters_are_no_input_and_a_quantity_stays_one(slope):
+    X, y = table("panel")
+    X = X[["x"]].assign(firm=1 + PATIENT, year=2000 + np.arange(ROWS) % 10)
+    data = bns.BNNRegressor()._prepare(X, y + slope * X["firm"])
+    assert data.assumptions.source == "firm" and ("firm" in data.encoder.codings) == bool(slope)
+
+
 def test_clusters_are_found_without_an_id():
     X, y = table("panel")
     assert assumed(X, y).kind == assumed(*shuffled(X, y)).kind == "clusters"

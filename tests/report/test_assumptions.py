@@ -8,7 +8,7 @@ import bayesnet_select as bns
 from bayesnet_select.report.summary import Summary
 from tests.fixtures.reports import said, told
 from tests.fixtures.small import quick
-from tests.fixtures.traces import planted, standard_inputs
+from tests.fixtures.traces import jitter, planted, standard_inputs
 
 ROWS = 200
 STEP, DAYS = np.arange(ROWS), pd.date_range("2020-01-01", periods=ROWS)
@@ -27,6 +27,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::bayesnet_select.ConvergenceWarn
 
 def test_independent_rows_are_called_so():
     assert "The rows are taken to be independent of each other." in said(planted({"a -> output": 1}))
+
+
+def test_a_fit_that_is_no_better_than_a_guess_shows_no_calibration(tmp_path):
+    page = bns.report(planted({"a -> output": jitter(0.01)}), tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
+    assert "The predictions in detail" in page and "Calibration" not in page and "It explains" not in page
 
 
 @pytest.fixture(scope="module")
@@ -78,5 +85,5 @@ def test_without_a_column_of_times_the_order_of_the_rows_is_named():
 
 def test_a_season_is_told_although_each_month_has_few_rows():
     X = pd.DataFrame({"date": pd.date_range("2010-01-01", periods=96, freq="MS")})
-    text = told(planted({"date (season: cos 1) -> output": 1}, X, draws=20))["date"]
+    text = told(planted({"date (season: cos 1) -> output": 0.5}, X, draws=20))["date"]
     assert "January to July" in text and "Too few rows" not in text

@@ -7,6 +7,7 @@ import pytest
 
 import bayesnet_select as bns
 from bayesnet_select.cli.printing import print_answers
+from bayesnet_select.report.formatting import Rounding, number, value_text
 from bayesnet_select.report.summary import Summary
 from bayesnet_select.results.kinds import as_fit
 from benchmarks.reports.sentences import checks
@@ -48,6 +49,18 @@ def test_an_input_that_others_decide_moves_only_as_far_as_it_does_among_like_row
     sentence = told(planted({"a -> output": jitter(10), "b -> output": jitter(-10, seed=1)}, X))["b"]
     assert sentence.startswith("Among rows alike in a, as b goes up by 0.1")
     assert float(re.search(r", by ([\d.]+)", sentence)[1]) == pytest.approx(1.35, abs=0.2)
+
+
+def test_a_mean_beyond_every_target_is_not_told():
+    X = standard_inputs().assign(b=np.arange(400) % 2)
+    sentence = told(planted({"b -> output": jitter(3, 0.1)}, X))["b"]
+    assert sentence == "Changing it alone gives rows unlike any in the data, so no size can be given."
+
+
+def test_large_figures_are_written_out_and_only_years_lose_their_comma():
+    assert (number(1.39e11), value_text(1.39e11)) == ("139,000,000,000",) * 2
+    assert Rounding(-10)(1.39e11) == "140,000,000,000"
+    assert (value_text(2000, 17_000), value_text(2000, 2010)) == ("2,000", "2000")
 
 
 def test_an_effect_that_depends_on_another_input_says_how():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ import bayesnet_select as bns
 from bayesnet_select.results.kinds import as_fit
 from bayesnet_select.results.prediction.performance import coverage, measures, misfit
 from tests.fixtures.outcomes import outcome_fit, outcome_table
-from tests.fixtures.small import fit_quickly
+from tests.fixtures.small import fit_quickly, quick
 
 
 def account(fit, measure):
@@ -42,6 +44,21 @@ def test_folds_replace_an_estimate_that_flatters():
     score, error, _ = folded.scores.loc["absolute_error"]
     assert quick.scores.loc["absolute_error", "score"] < score
     assert np.abs(fit.predict(X[40:]) - y[40:]).mean() < score + 2 * error
+
+
+def test_folds_keep_clusters_whole_and_a_few_far_ones_are_no_misfit():
+    rng, firm = np.random.default_rng(0), np.arange(240) // 20
+    X = pd.DataFrame(rng.normal(size=(12, 6))[firm])
+    y = X.sum(axis=1) + 2 * rng.normal(size=12)[firm] + 0.1 * rng.normal(size=240)
+    settings = {"likelihood": "gaussian", "hidden_units": 0, "always_include": list(X), "draws": 200}
+    fit = quick("BNNRegressor", cluster_slopes=(), **settings).fit(X, y, clusters=firm)
+    plain, folded = bns.loo(fit), bns.loo(fit, refit=True)
+    assert plain.unreliable and folded.folds == 5 and not folded.unreliable
+    assert folded.scores.loc["absolute_error", "score"] > 3 * np.abs(fit.predict(X, clusters=firm) - y).mean()
+
+    # One firm of twelve is missed in all its rows, as 90% intervals should do.
+    ends = pd.DataFrame({"lower": y - 1 + 5 * (firm == 0), "upper": y + 1 + 5 * (firm == 0)})
+    assert misfit(as_fit(fit).predictor, replace(folded, intervals=ends)) is None
 
 
 @pytest.mark.parametrize("name", ["gamma", "poisson"])
