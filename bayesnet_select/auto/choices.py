@@ -29,7 +29,11 @@ class Choices:
 
 
 def choose(
-    data: TrainingData, offered: list[Family], given: dict[str, float], slopes: str | Sequence[str] | None
+    data: TrainingData,
+    offered: list[Family],
+    given: dict[str, float],
+    slopes: str | Sequence[str] | None,
+    format_2: bool = False,
 ) -> Choices:
     """Choose among the ``offered`` families, and fill in what is not ``given``.
 
@@ -44,7 +48,7 @@ def choose(
         offered = candidates
     if len(offered) > 1:
         candidates = [family for family in offered if family.suits(data.observed)]
-    family, chosen_slopes = candidates[0], _slopes(data, offered[0], slopes, reasons)
+    family, chosen_slopes = candidates[0], _slopes(data, offered[0], slopes, reasons, format_2)
     if special := family.special_case(data.observed.y):
         family, reasons["likelihood"] = special
     observed = data.observed._replace(slopes=chosen_slopes)
@@ -69,12 +73,18 @@ def choose(
 
 
 def _slopes(
-    data: TrainingData, family: Family, asked: str | Sequence[str] | None, reasons: dict[str, str]
+    data: TrainingData,
+    family: Family,
+    asked: str | Sequence[str] | None,
+    reasons: dict[str, str],
+    format_2: bool,
 ) -> tuple[Slope, ...]:
     if data.observed.clusters is None or data.observed.times is not None:
         return ()
     if isinstance(asked, str) and asked == "auto":
-        slopes = tuple(choose_slopes(data.X, data.observed, 0 if family.has_grades else data.classes))
+        slopes = tuple(
+            choose_slopes(data.X, data.observed, 0 if family.has_grades else data.classes, format_2)
+        )
         slopes = tuple(one for one in slopes if data.encoder.columns[one.column] not in data.directions)
         verb = "follow some columns differently" if slopes else "follow no column differently"
         reasons["cluster_slopes"] = f"the residuals {verb} from cluster to cluster"

@@ -1,4 +1,4 @@
-"""Chooses the columns on which each cluster has a random slope, by a score test on linear residuals."""
+"""Chooses the columns on which each cluster has a random slope, by a score test on additive residuals."""
 
 from itertools import pairwise
 
@@ -6,42 +6,44 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 
-from bayesnet_select.auto.stiff import responses
+from bayesnet_select.auto.stiff import responses, standardised
 from bayesnet_select.data.observed import Observed, Slope
 from bayesnet_select.network.clusters import MOST_SLOPES
 
-# The first slope must differ between clusters by this many standard errors, and then each further one.
-_LEAST_ERRORS = (3.0, 1.0)
+# A slope must differ between clusters by this many standard errors, and then a bend in it by this many.
+_SLOPE_ERRORS, _BEND_ERRORS = 3.0, 1.0
 _ROWS = 50_000  # A taller table is sampled.
+_KNOTS, _MOST_CURVED = (0.2, 0.5, 0.8, 0.95), 50  # A shared curve may bend at these quantiles.
 _BENDS = (1 / 3, 2 / 3)  # A slope may change at these quantiles of its column.
 
 
-def choose_slopes(X: np.ndarray, observed: Observed, classes: int) -> list[Slope]:
+def choose_slopes(X: np.ndarray, observed: Observed, classes: int, format_2: bool = False) -> list[Slope]:
     """Add, one at a time, the slope or the bend in a slope that differs most between clusters.
 
-    ``classes`` is the number of classes if they have no order, and otherwise 0.
+    ``classes`` is the number of classes if they have no order, and otherwise 0. With ``format_2``, the
+    slopes are those that a checkpoint in that format was begun with.
     """
-    if len(X) > _ROWS:
+    if len(X) > _ROWS and not format_2:
         rows, observed = observed.sample(np.random.default_rng(0).permutation(len(X)), _ROWS)
         X = X[rows]
     assert observed.clusters is not None
     within = _Within(observed.clusters)
     within.allow(np.ones(len(X)))
-    y = within.residuals(responses(observed, classes))
-    if X.size:
-        y -= (
-            Ridge(fit_intercept=False)
-            .fit(within.residuals(X), y)
-            .predict(within.residuals(X))
-            .reshape(y.shape)
-        )
+    # A curve that all clusters share would give each another slope, by where its rows lie on it.
+    target, common = responses(observed, classes), X if format_2 else np.hstack([X, *_curves(X)])
     cuts: dict[int, list[float]] = {}
     for _ in range(MOST_SLOPES * bool(X.size)):
+        if not (format_2 and cuts):
+            y, common = within.residuals(target), within.residuals(common)
+            y -= Ridge(fit_intercept=False).fit(common, y).predict(common).reshape(y.shape)
         bends = [(column, float(at)) for column in cuts for at in np.quantile(X[:, column], _BENDS)]
         candidates = np.column_stack([X, *(X[:, column].clip(at) for column, at in bends)])
         scores = within.heterogeneity(candidates, y)
-        if not scores[best := int(scores.argmax())] > _LEAST_ERRORS[bool(cuts)]:
+        least = _BEND_ERRORS if format_2 and cuts else _SLOPE_ERRORS
+        is_clear = scores > np.repeat([least, _BEND_ERRORS], [X.shape[1], len(bends)])
+        if not is_clear.any():
             break
+        best = int(np.where(is_clear, scores, -np.inf).argmax())
         within.allow(candidates[:, best])
         if best < X.shape[1]:
             cuts[best] = []
@@ -53,6 +55,12 @@ def choose_slopes(X: np.ndarray, observed: Observed, classes: int) -> list[Slope
         for column, inner in cuts.items()
         for low, high in pairwise([Slope(column).low, *sorted(inner), Slope(column).high])
     ]
+
+
+def _curves(X: np.ndarray) -> list[np.ndarray]:
+    """Return hinges of the columns that have many values, from which a smooth curve can be made."""
+    rich = X[:, [len(np.unique(column)) > len(_KNOTS) + 1 for column in X.T]][:, :_MOST_CURVED]
+    return [standardised(rich.clip(max=knot)) for knot in np.quantile(rich, _KNOTS, axis=0)]
 
 
 def within_clusters(

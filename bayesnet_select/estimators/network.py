@@ -182,7 +182,7 @@ class NetworkEstimator(InputSelectorMixin, TraceEstimator, RunOptions, PriorOpti
         scale = self.weight_scale
         if not (isinstance(scale, str) and scale == "auto"):
             scale = check_positive('weight_scale (unless "auto")', scale)
-        choices = choose(data, offered, self._given(), self.cluster_slopes)
+        choices = choose(data, offered, self._given(), self.cluster_slopes, format_2)
         family, observed = choices.family, data.observed._replace(slopes=choices.slopes)
         outputs = family.output_count(data.classes)
         centre, spread = family.scaling(observed.y, observed.row_weights)

@@ -8,6 +8,8 @@ from scipy.stats import multivariate_normal
 from sklearn.model_selection import GroupKFold, KFold
 
 import bayesnet_select as bns
+from bayesnet_select.auto.slopes import choose_slopes
+from bayesnet_select.data.observed import Observed
 from bayesnet_select.estimators.folds import Rows, split
 from bayesnet_select.families import FAMILIES
 from bayesnet_select.results.prediction.integration import integrated
@@ -94,6 +96,19 @@ def test_folds_hold_whole_clusters():
         split(KFold(3, shuffle=True, random_state=0), rows, 0)
     fit = quick("BNNClassifierCV", taus=[1, 2], rates=None, cv=GroupKFold(2)).fit(X, y, **row_data)
     assert fit.idata_["posterior"]["fit_intercepts"].shape == (2, 60, 60)
+
+
+@pytest.mark.parametrize("spread", [0, 0.5])
+def test_a_shared_curve_and_idle_columns_seldom_get_a_random_slope(spread):
+    """Column 0 has random slopes of this spread, and column 1 the curve. Any column can pass by chance."""
+    rng, teacher, chosen = np.random.default_rng(0), np.arange(600) // 10, np.zeros(7)
+    for _ in range(30):
+        X = rng.normal(size=(600, 7))
+        X[:, 1] += 2 * rng.normal(size=60)[teacher]
+        y = np.tanh(X[:, 1]) + spread * rng.normal(size=60)[teacher] * X[:, 0] + 0.2 * rng.normal(size=600)
+        slopes = choose_slopes(X / X.std(axis=0), Observed(y, clusters=teacher), 0)
+        chosen[list({one.column for one in slopes})] += 1
+    assert (chosen[0] == 30) == bool(spread) and chosen[1] < 10 and chosen[2:].sum() < 6
 
 
 def test_misuse_is_named():

@@ -11,6 +11,7 @@ from tests.fixtures.make_v2_every_family import (
     FOLDER,
     NAMES,
     NEW_ROWS,
+    clustered_fit,
     estimator,
     predictions,
     table,
@@ -45,6 +46,14 @@ def test_a_checkpoint_resumes_and_keeps_its_encoding(name, columns, tmp_path):
     for _ in range(2):  # The second time, the file is in today's format.
         fit = estimator("student", checkpoint=path).fit(X[columns], y)
         np.testing.assert_allclose(fit.predict(NEW_ROWS[columns]), EXPECTED[f"{name}.checkpoint"], atol=1e-6)
+
+
+def test_a_checkpoint_keeps_the_random_slopes_that_were_chosen_then(tmp_path):
+    fit, rows = clustered_fit(shutil.copy(FOLDER / "clustered.checkpoint", tmp_path))
+    np.testing.assert_allclose(
+        fit.predict(rows, clusters=[0] * 6), EXPECTED["clustered.checkpoint"], atol=1e-6
+    )
+    assert fit.cluster_slopes_ != clustered_fit(None)[0].cluster_slopes_
 
 
 def test_a_checkpoint_keeps_the_likelihood_that_auto_chose_then(tmp_path):
