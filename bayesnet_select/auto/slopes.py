@@ -39,7 +39,9 @@ def choose_slopes(X: np.ndarray, observed: Observed, classes: int, format_2: boo
         bends = [(column, float(at)) for column in cuts for at in np.quantile(X[:, column], _BENDS)]
         candidates = np.column_stack([X, *(X[:, column].clip(at) for column, at in bends)])
         scores = within.heterogeneity(candidates, y)
-        least = _BEND_ERRORS if format_2 and cuts else _SLOPE_ERRORS
+        least = max(_SLOPE_ERRORS, 1 + np.sqrt(2 * np.log(X.shape[1])))  # The best of many scores is higher.
+        if format_2:
+            least = _BEND_ERRORS if cuts else _SLOPE_ERRORS
         is_clear = scores > np.repeat([least, _BEND_ERRORS], [X.shape[1], len(bends)])
         if not is_clear.any():
             break

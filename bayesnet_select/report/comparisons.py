@@ -23,6 +23,7 @@ from bayesnet_select.results.prediction.predictor import Predictor
 # A value needs this many rows. A small table lowers that to a tenth of its own, down to the second number.
 _FEW_ROWS, _LEAST_ROWS = 20, 5
 _TIED = 0.8  # An input cannot be moved freely if the others explain this share of its variance.
+_PART = 0.25  # A part of a near-copy explains this share of the input's variance by itself.
 _MOST_LEVELS, _MOST_SUBGROUPS, _SUBGROUP_ROWS = 30, 5, 300
 _MOST_ROWS, _CURVE_ROWS, _REGRESSION_ROWS = 1200, 120, 1500  # The first is shared among the values compared.
 _TALL, _TALL_CELLS = 5000, 4_000_000
@@ -196,7 +197,14 @@ class Effect:
         """The rows of the relevance table that move in step with this input."""
         codings = self.sample.predictor.codings
         numbers = [one for one in self.loose if one in codings and codings[one].kind != "category"]
-        copies = [one for one in numbers if self._closeness(codings[one].columns[:1]) ** 2 > _TIED]
+        close = {one: self._closeness(codings[one].columns[:1]) ** 2 for one in numbers}
+        copies, parts = ([one for one in numbers if close[one] > least] for least in (_TIED, _PART))
+        if (
+            parts and not copies
+        ):  # Several can be a near-copy together, as the floors' areas are of a house's.
+            together = self._X[:, self.sample.predictor.positions([codings[one].columns[0] for one in parts])]
+            own = self._X[:, self._own[:1]]
+            copies = parts if regressed_on(together, own)[1].var() < (1 - _TIED) * own.var() else []
         return [*self.inputs[1:], *copies]
 
     @cached_property

@@ -201,12 +201,13 @@ class Summary:
         return [one for one in found if self.options.inputs or (one.chance or 1) > 0.5 or one.comparisons]
 
     def _held_and_loose(self, one: Candidate) -> tuple[list[str], list[str]]:
-        """Return the inputs that stay as they are while one is varied, and the unlikely ones that may follow.
+        """Return the inputs that stay as they are while one is varied, and the unsure ones that may follow.
 
-        If those stayed too, a few idle near-copies would leave a strong input no room to move.
+        If those stayed too, a few doubtful near-copies would leave a strong input no room to move.
         """
         fit = self.fit
-        loose = [other.inputs[0] for other in self.others if (other.chance or 1) <= 0.5]
+        doubtful = 1.0 if one in self.findings else 0.5
+        loose = [other.inputs[0] for other in self.others if other.chance and other.chance <= doubtful]
         loose = [row for row in loose if row not in one.inputs and one.inputs[0] not in fit.forced]
         rows = [*fit.forced, *(row for other in self.findings + self.others for row in other.inputs)]
         rows = [row for row in rows if row not in one.inputs and row not in loose]

@@ -51,6 +51,17 @@ def test_an_input_that_others_decide_moves_only_as_far_as_it_does_among_like_row
     assert float(re.search(r", by ([\d.]+)", sentence)[1]) == pytest.approx(1.35, abs=0.2)
 
 
+def test_the_doubtful_parts_of_a_sum_move_with_it():
+    X = standard_inputs()
+    X["a"] = X["b"] + X["c"] + 0.05 * X["a"]
+    weights = {
+        "a -> output": jitter(0.5),
+        "b -> output": 0.01 * coin(0.6),
+        "c -> output": 0.01 * coin(0.6, 1),
+    }
+    assert re.match(r"As a goes from .* \(with its stand-ins in step\)", told(planted(weights, X))["a"])
+
+
 def test_a_mean_beyond_every_target_is_not_told():
     X = standard_inputs().assign(b=np.arange(400) % 2)
     sentence = told(planted({"b -> output": jitter(3, 0.1)}, X))["b"]

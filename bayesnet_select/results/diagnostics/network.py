@@ -1,5 +1,6 @@
 """The verdict on a run. It fails for errors large enough to change a conclusion, and remarks on the rest."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -47,6 +48,8 @@ PREDICTION_GAP = 0.1  # This is a share of the predictions' span.
 LEAST_SWAP_RATE = 0.05
 TRADE_OFF = 0.7  # A variable trades off with the network if their correlation is below minus this.
 _LEVEL_ROWS = 200
+_SAFETY = 2  # Advice aims at a variance this many times under the limit, since the error is itself uncertain.
+_LEAST_TUNE = 200  # Advice never has a shorter warm-up than the default run's.
 
 
 @dataclass
@@ -54,7 +57,7 @@ class _Remarks:
     subject: str  # Messages start with this, such as "The chains".
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    wants_chains: bool = False  # True if more chains would help more than longer ones.
+    wants_chains: int = 0  # If more chains would help more than longer ones, about this many would do.
     wants_warm_up: bool = False
 
 
@@ -100,7 +103,7 @@ def _judge_network(idata: Trace, draws: NetworkDraws, is_in: np.ndarray, into: _
             f"Every hidden unit is in use in {full:.0%} of the draws. "
             f"hidden_units={2 * units} may predict better."
         )
-    into.wants_chains |= found.wants_chains
+    into.wants_chains = max(into.wants_chains, found.wants_chains)
     into.wants_warm_up |= found.wants_warm_up
     into.faults += [prefix + message for message in found.faults]
     into.notes += [prefix + message for message in found.notes]
@@ -122,7 +125,8 @@ def _judge_pooled_inclusion(is_in: np.ndarray, names: np.ndarray, found: _Remark
             f"The inclusion of {listed(names[vague])} has a Monte Carlo error of up to {error.max():.2f}, so "
             f"another run could differ by {min(3 * error.max(), 1):.2f}."
         )
-        found.wants_chains = bool(passing_share(is_in[..., vague]).mean() < 0.5)
+        if passing_share(is_in[..., vague]).mean() < 0.5:
+            found.wants_chains = len(is_in) * math.ceil(_SAFETY * (error.max() / POOLED_ERROR) ** 2)
     if not moving.size and not vague.size:
         found.notes.append(
             f"Over {len(is_in)} chains, no inclusion has a Monte Carlo error above "
@@ -236,7 +240,9 @@ def _remedies(idata: Trace, chains: int, count: int, networks: list[NetworkDraws
     if chains < MANY_CHAINS:  # On real data, many short chains repeat better than long or tempered ones.
         steps = [f"run many short chains, say chains={4 * MANY_CHAINS}, draws=300, tune=300", longer]
     elif found.wants_chains and not found.wants_warm_up:
-        steps = [f"run more chains, say chains={3 * chains}, draws={count}, tune={count}"]
+        steps = [
+            f"run more chains, say chains={found.wants_chains}, draws={count}, tune={max(count, _LEAST_TUNE)}"
+        ]
     else:
         steps = [f"keep chains={chains}, and {longer}"]
     steps += dict.fromkeys(advice for draws in networks for advice in draws.family.advice_if_unsettled)
