@@ -63,7 +63,7 @@ def pooled(chains, b, **more):
 def test_chains_in_two_modes_pass_only_if_they_are_many_and_the_modes_are_named():
     few, many = (pooled(chains, np.arange(chains)[:, None] % 2) for chains in (8, 64))
     assert "'b' has a Monte Carlo error of up to 0.19" in faults(few)
-    assert "run more chains, say chains=24" in faults(few)
+    assert "run more chains, say chains=136" in faults(few)  # At 24, the error would still be 0.10.
     assert bns.diagnose(many).ok
     assert "different modes, some with and some without 'b'" in str(bns.diagnose(many))
     assert bns.relevance(many).loc["b", "mcse"] == pytest.approx(0.5 / np.sqrt(63))
