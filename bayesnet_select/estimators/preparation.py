@@ -122,8 +122,8 @@ class PreparingEstimator(BaseEstimator):
         if "clusters" in self._row_data and not (format_2 or is_settled):
             encoder, encoded, observed, assumed = assume(frame, observed, len(labels or ()), request, encode)
         else:
-            (encoder, encoded), named = encode({}), request.given
-            assumed = Assumptions(named.kind, named.source) if named else Assumptions()
+            (encoder, encoded), own = encode({}), request.given
+            assumed = Assumptions(own.kind, own.source) if own else Assumptions()
         population = None
         if kind == "relative" and self._has_random_effects and not (format_2 or self._fixes_evidence()):
             assert weights is not None
