@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -119,6 +119,12 @@ class Layout:
     def owners(self) -> np.ndarray:
         """The input that each connection leaves, or -1 if it leaves a bias or a unit."""
         return np.array([-1, *self.column_input, *[-1] * self.units])[self.sources]
+
+    def leaving(self, columns: Collection[str]) -> np.ndarray:
+        """Mark the connections that leave one of these columns."""
+        return np.array([False, *(one in columns for one in self.columns), *[False] * self.units])[
+            self.sources
+        ]
 
     @cached_property
     def layers(self) -> np.ndarray:

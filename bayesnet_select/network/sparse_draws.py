@@ -69,8 +69,7 @@ class SparseDraws:
     def bending(self, curved: Collection[str]) -> np.ndarray:
         """Mark the inputs that feed a unit, or use a ``curved`` column, such as a logarithm."""
         layout = self.layout
-        is_curved = np.array([False, *(one in curved for one in layout.columns), *[False] * layout.units])
-        bends = (layout.targets < layout.units) | is_curved[layout.sources]
+        bends = (layout.targets < layout.units) | layout.leaving(curved)
         return self.any_by(np.where(bends, layout.owners, -1), len(layout.inputs))
 
     def any_by(self, kinds: np.ndarray, count: int) -> np.ndarray:

@@ -117,22 +117,20 @@ class Effect:
     asked: int | None  # This is the class to speak of. Without one, it is the output that moves most.
     part: str = ""
 
-    @cached_property
+    @property
     def comparisons(self) -> list[Comparison]:
         """Every comparison that enough rows support. One with a missing value comes last."""
         return [] if self.leaves_the_data else self._measured
 
-    @property
+    @cached_property
     def leaves_the_data(self) -> bool:
         """Whether a mean lies clearly beyond every target, which only impossible rows can bring about."""
         predictor = self.sample.predictor
         if predictor.y is None or predictor.exposure is not None or predictor.family.link.gives_probability:
             return False
         low, high = predictor.y[:, self.index].min(), predictor.y[:, self.index].max()
-        margin, means = (
-            _BEYOND * high - _BEYOND * low,
-            [mean for one in self._measured for mean in (one.before, one.after)],
-        )
+        margin = _BEYOND * high - _BEYOND * low
+        means = [mean for one in self._measured for mean in (one.before, one.after)]
         return any(not low - margin <= mean <= high + margin for mean in means)
 
     @cached_property
@@ -175,7 +173,9 @@ class Effect:
         for a, b in self._pairs:
             if (rows := self._support(a, b)) < least:
                 found[a, b] = rows
-            elif (b is None or not self.dependence.is_continuous) and self._is_decided(self._sides(a, b)[1]):
+            elif (b is None or not self.dependence.is_continuous) and self._is_decided(
+                self._sides(a, b)[1], self._held
+            ):
                 found[a, b] = None
         return found
 
@@ -183,7 +183,7 @@ class Effect:
     def is_tied(self) -> bool:
         """Whether other inputs all but decide this number. Its values are then offsets from their guess."""
         is_number = self.dependence.is_continuous and self.part in ("", "trend")
-        return is_number and self._is_decided(self.sample.predictor.X[:, self._own[0]])
+        return is_number and self._is_decided(self.sample.predictor.X[:, self._own[0]], self._held)
 
     @cached_property
     def alike(self) -> list[str]:
@@ -199,12 +199,10 @@ class Effect:
         numbers = [one for one in self.loose if one in codings and codings[one].kind != "category"]
         close = {one: self._closeness(codings[one].columns[:1]) ** 2 for one in numbers}
         copies, parts = ([one for one in numbers if close[one] > least] for least in (_TIED, _PART))
-        if (
-            parts and not copies
-        ):  # Several can be a near-copy together, as the floors' areas are of a house's.
-            together = self._X[:, self.sample.predictor.positions([codings[one].columns[0] for one in parts])]
-            own = self._X[:, self._own[:1]]
-            copies = parts if regressed_on(together, own)[1].var() < (1 - _TIED) * own.var() else []
+        # Several can be a near-copy together, as the floors' areas are of a house's.
+        if parts and not copies:
+            together = self.sample.predictor.positions([codings[one].columns[0] for one in parts])
+            copies = parts if self._is_decided(self.sample.predictor.X[:, self._own[0]], together) else []
         return [*self.inputs[1:], *copies]
 
     @cached_property
@@ -492,9 +490,9 @@ class Effect:
     def _offsets(self) -> np.ndarray:
         return self._guess[1][:, 0] * self.dependence.coding.scale
 
-    def _is_decided(self, column: np.ndarray) -> bool:
+    def _is_decided(self, column: np.ndarray, by: list[int]) -> bool:
         some = column[self._rows, None].astype(float)
-        return bool(regressed_on(self._X[:, self._held], some)[1].var() < (1 - _TIED) * some.var())
+        return bool(regressed_on(self._X[:, by], some)[1].var() < (1 - _TIED) * some.var())
 
 
 def _values_of(pairs: Sequence[Sequence[Any]]) -> list[Any]:

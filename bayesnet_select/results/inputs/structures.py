@@ -30,8 +30,7 @@ class Structures:
         bending = reached[..., : layout.units].sum(axis=-1)
         has_shortcut = reached[..., layout.units :].any(axis=-1)
         one_ridge = (bending == 1) & ~has_shortcut & (family.has_classes and layout.outputs == 1)
-        sources = [1 + at for at, column in enumerate(layout.columns) if column in curved]
-        is_curved = live.any_by(np.where(np.isin(layout.sources, sources), 0, -1), 1)[..., 0]
+        is_curved = live.any_by(np.where(layout.leaving(curved), 0, -1), 1)[..., 0]
         by_draw = live.units.ravel(), live.size.ravel(), (((bending == 0) | one_ridge) & ~is_curved).ravel()
         has_input, shares = np.concatenate(live.inclusion), np.full(count, 1 / count)
         return cls(list(layout.inputs), has_input, shares, *by_draw, layout.units)
